@@ -1,0 +1,1 @@
+"""Instrument bytes to typed samples, in fixed units and UTC."""

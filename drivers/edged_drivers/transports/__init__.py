@@ -1,0 +1,1 @@
+"""Files, ports and buses. None knows a format."""

@@ -1,0 +1,1 @@
+"""The station daemon and its command line."""

@@ -1,0 +1,55 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+import click
+
+if TYPE_CHECKING:
+    from edged.config import Config
+    from edged.science.site import Site
+
+
+def _config(
+    _context: click.Context, _option: click.Parameter, path: Path | None
+) -> "Config | None":
+    if path is None:
+        return None
+    from edged.config import load_config
+
+    return load_config(path)
+
+
+def _site(_context: click.Context, _option: click.Parameter, text: str | None) -> "Site | None":
+    if text is None:
+        return None
+    from edged.science.site import Site
+
+    try:
+        latitude, longitude, altitude_m = map(float, text.split(","))
+    except ValueError:
+        raise click.BadParameter("give three numbers, such as 46.813,6.943,491") from None
+    if not (abs(latitude) <= 90 and abs(longitude) <= 180 and -500 <= altitude_m <= 9000):
+        raise click.BadParameter("the limits are ±90 degrees, ±180 degrees and -500 to 9000 m")
+    return Site(latitude, longitude, altitude_m)
+
+
+def _zone(_context: click.Context, _option: click.Parameter, name: str | None) -> ZoneInfo | None:
+    try:
+        return None if name is None else ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise click.BadParameter(
+            f"{name!r} is no time zone; write one like Asia/Shanghai"
+        ) from None
+
+
+_CONFIG = {"type": click.Path(path_type=Path), "callback": _config, "help": "The station's file."}
+config_option = click.option("-c", "--config", required=True, **_CONFIG)  # type: ignore[arg-type]
+optional_config_option = click.option("-c", "--config", **_CONFIG)  # type: ignore[arg-type]
+site_option = click.option(
+    "--site", metavar="LAT,LON,ALT", callback=_site, help="Degrees north, degrees east, metres."
+)
+timezone_option = click.option(
+    "--timezone", metavar="ZONE", callback=_zone, help="For files that stamp local time."
+)

@@ -1,0 +1,1 @@
+"""The outer layer: threads, clocks, the store and the broker."""

@@ -1,0 +1,1 @@
+"""Products as others receive them: messages, netCDF, CSV and pictures."""

@@ -1,0 +1,1 @@
+"""Samples in, products out, by data time. Live and replay share all of it."""

@@ -1,0 +1,1 @@
+"""Pure functions of arrays: no clock, thread, file or socket."""

@@ -1,0 +1,1 @@
+"""Simulates, trains, evaluates and exports the models that edged runs."""
