@@ -23,6 +23,7 @@ class Flag(IntFlag):
     MISSING_INPUT = auto()
     MODEL_FAILED = auto()
     RADAR_PRECIPITATION = auto()
+    SPECTRUM_NOT_CHECKED = auto()
 
 
 class Input(IntFlag):
