@@ -1,0 +1,78 @@
+"""What the small networks share: scaling inside the graph, and fitting with early stopping."""
+
+import copy
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from edged_drivers.blocks import Floats
+
+
+def seed_everything(seed: int) -> np.random.Generator:
+    torch.set_num_threads(1)  # sums then keep their order, and networks this small gain nothing
+    torch.manual_seed(seed)
+    return np.random.default_rng(seed)
+
+
+def tensor(values: ArrayLike) -> torch.Tensor:
+    return torch.tensor(np.asarray(values), dtype=torch.float32)
+
+
+def predict(network: torch.nn.Module, *inputs: ArrayLike) -> Floats:
+    with torch.no_grad():
+        return np.asarray(network.eval()(*map(tensor, inputs)), np.float64)
+
+
+class Standardise(torch.nn.Module):
+    """Gives the last dimension the zero mean and unit variance that it has in `examples`."""
+
+    def __init__(self, examples: Floats) -> None:
+        super().__init__()
+        rows = examples.reshape(-1, examples.shape[-1])
+        sd = rows.std(axis=0, dtype=np.float64)
+        self.mean = torch.nn.Buffer(tensor(rows.mean(axis=0, dtype=np.float64)))
+        self.sd = torch.nn.Buffer(tensor(np.where(sd > 1e-6, sd, 1)))
+
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        return (values - self.mean) / self.sd
+
+
+def fit(
+    network: torch.nn.Module,
+    loss: Callable[..., torch.Tensor],
+    training: Sequence[ArrayLike],
+    validation: Sequence[ArrayLike],
+    *,
+    epochs: int = 100,
+    patience: int = 10,
+    batch: int = 256,
+    rate: float = 1e-3,
+    decay: float = 0.0,
+) -> float:
+    """Minimise `loss(*arrays)` with AdamW, and keep the weights of the best validation loss.
+
+    `loss` calls the network itself, so it may take any inputs, targets and weights. Returns that
+    best loss.
+    """
+    arrays, held_out = list(map(tensor, training)), list(map(tensor, validation))
+    optimiser = torch.optim.AdamW(network.parameters(), lr=rate, weight_decay=decay)
+    best_loss, best_epoch, best_state = math.inf, 0, copy.deepcopy(network.state_dict())
+    for epoch in range(epochs):
+        network.train()
+        for rows in torch.randperm(len(arrays[0])).split(batch):
+            optimiser.zero_grad()
+            torch.autograd.backward(loss(*(array[rows] for array in arrays)))
+            optimiser.step()
+        network.eval()
+        with torch.no_grad():
+            epoch_loss = float(loss(*held_out))
+        if epoch_loss < best_loss:
+            best_loss, best_epoch = epoch_loss, epoch
+            best_state = copy.deepcopy(network.state_dict())
+        elif epoch - best_epoch >= patience:
+            break
+    network.load_state_dict(best_state)
+    return best_loss
