@@ -1,0 +1,144 @@
+"""Replies of Open-Meteo's forecast API (open-meteo.com/en/docs), saved as JSON."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import orjson
+
+from edged_drivers.blocks import Floats
+from edged_drivers.driver import FileFormat, Origin
+from edged_drivers.errors import DriverError, Incomplete, OtherFormat, PassedOver
+from edged_drivers.formats.nwp.layout import HOUR_S, LEADS_H, lay_out_final
+from edged_drivers.formats.nwp.names import VARIABLES, bare, in_field_unit
+from edged_drivers.samples import Forecast
+
+MAX_BYTES = 20_000_000
+FARTHEST_KM = 60  # the reply names the middle of a grid cell, and the coarsest are 0.5 degrees
+_YEAR_2200_S = 7_258_118_400
+
+
+def encode(
+    position_deg: tuple[float, float], valid_s: Floats, fields: Mapping[str, Floats]
+) -> bytes:
+    """A reply for a run that starts at `valid_s[0]`. `fields` has names of `layout.FIELDS`."""
+    times = np.datetime_as_string(valid_s.astype(np.int64).astype("datetime64[s]"), "m")
+    units, hourly = {"time": "iso8601"}, {"time": times.tolist()}
+    for variable, (name, known) in VARIABLES.items():
+        if name in fields:
+            units[variable], (factor, offset) = next(iter(known.items()))
+            values = (np.asarray(fields[name], np.float64) - offset) / factor
+            hourly[variable] = np.round(values, 7 if "vorticity" in name else 1).tolist()
+    return orjson.dumps(
+        {
+            "latitude": position_deg[0],
+            "longitude": position_deg[1],
+            "utc_offset_seconds": 0,
+            "timezone": "GMT",
+            "hourly_units": units,
+            "hourly": hourly,
+        }
+    )
+
+
+def distance_km(place_deg: tuple[float, float], origin: Origin) -> float:
+    """From the station, or 0 if that is not known."""
+    latitude, longitude = origin.position_deg or place_deg
+    east_deg = ((place_deg[1] - longitude + 180) % 360 - 180) * math.cos(math.radians(latitude))
+    return 111.2 * math.hypot(place_deg[0] - latitude, east_deg)
+
+
+def check_place(place_deg: tuple[float, float], origin: Origin) -> None:
+    if not (away_km := distance_km(place_deg, origin)) <= FARTHEST_KM:
+        raise DriverError(
+            f"it is a forecast for {place_deg}, {away_km:.0f} km from the station; "
+            "request the station's own latitude and longitude"
+        )
+
+
+def choose_columns(names: Iterable[str], origin: Origin) -> dict[str, str]:
+    """Each variable's column. With several models, each name ends in that of its model."""
+    columns = {bare(name): name for name in names}
+    stem = "temperature2m"
+    models = [
+        name.removeprefix(stem)
+        for name in columns
+        if name.startswith(stem) and not name.startswith((f"{stem}previous", f"{stem}member"))
+    ]
+    model = "" if "" in models or not models else models[0]
+    if (wanted := getattr(origin.settings, "model", None)) and model:
+        if (model := bare(wanted)) not in models:
+            offered = ", ".join(columns[stem + each] for each in models)
+            raise DriverError(f"it has no 2 m temperature of the model {wanted}, only {offered}")
+    keys = {variable: bare(variable) + model for variable in VARIABLES}
+    return {variable: columns[key] for variable, key in keys.items() if key in columns}
+
+
+def one_run(valid_s: Floats, fields: Mapping[str, Floats]) -> Forecast:
+    """A reply does not say which run it is from, so its first full UTC hour counts as the start."""
+    if not ((valid_s > 0) & (valid_s < _YEAR_2200_S)).all() or (np.diff(valid_s) <= 0).any():
+        raise DriverError("its times are missing, repeated or out of order")
+    start_s = math.ceil(valid_s[0] / HOUR_S) * HOUR_S
+    if valid_s[0] != start_s:  # local hours of a zone such as India's
+        hours_s = start_s + HOUR_S * LEADS_H.astype(np.float64)
+        hours_s = hours_s[hours_s <= max(valid_s[-1], start_s)]
+        fields = {
+            name: np.interp(hours_s, valid_s, values, right=np.nan)
+            for name, values in fields.items()
+        }
+        valid_s = hours_s
+    return lay_out_final(np.full(len(valid_s), start_s), valid_s, fields)
+
+
+def _decode(data: bytes, origin: Origin) -> list[Forecast]:
+    if len(data) > MAX_BYTES:
+        raise DriverError(f"it is over the limit of {MAX_BYTES:,} bytes; request fewer days")
+    try:
+        replies = orjson.loads(data.decode("utf-8-sig", "replace"))
+    except orjson.JSONDecodeError as error:
+        raise Incomplete(f"its JSON is cut off or damaged: {error}") from error
+    try:
+        return [_run(replies if isinstance(replies, list) else [replies], origin)]
+    except KeyError as error:
+        raise OtherFormat(f"it lacks {error}, so it is no reply of Open-Meteo") from error
+    except (AttributeError, OverflowError, TypeError, ValueError) as error:
+        raise DriverError(f"it is not laid out as Open-Meteo's replies are: {error}") from error
+
+
+def _run(replies: list[Any], origin: Origin) -> Forecast:
+    def place_deg(reply: Any) -> tuple[float, float]:
+        return float(reply["latitude"]), float(reply["longitude"])
+
+    if replies[0].get("error"):
+        raise DriverError(f"Open-Meteo refused the request: {replies[0]['reason']!r:.200}")
+    reply = min(replies, key=lambda reply: distance_km(place_deg(reply), origin))
+    check_place(place_deg(reply), origin)
+    hourly = reply.get("hourly", {})
+    if not hourly.get("time"):
+        raise PassedOver("a reply of Open-Meteo without hours; request hourly=temperature_2m")
+    if isinstance(hourly["time"][0], str):
+        # One offset holds for the whole reply, even across a change of summer time.
+        local = np.array(hourly["time"], "datetime64[s]")
+        valid_s = local.astype(np.float64) - reply["utc_offset_seconds"]
+    else:
+        valid_s = np.array(hourly["time"], np.float64)
+    fields = {}
+    for variable, key in choose_columns(hourly, origin).items():
+        values = np.array(hourly[key], np.float64)
+        if values.shape != valid_s.shape:
+            raise DriverError(f"{key} has {values.size} values for {valid_s.size} times")
+        if np.isfinite(values).any():  # a variable that the model lacks has the unit "undefined"
+            unit = reply["hourly_units"][key]
+            fields[VARIABLES[variable][0]] = in_field_unit(variable, unit, values)
+    return one_run(valid_s, fields)
+
+
+def _recognises(head: bytes) -> bool:
+    marks = (b'"utc_offset_seconds"', b'"hourly_units"', b'"hourly"')
+    refusal = b'"error"' in head and b'"reason"' in head
+    is_json = head.removeprefix(b"\xef\xbb\xbf").lstrip().startswith((b"{", b"["))
+    return is_json and (refusal or any(mark in head for mark in marks))
+
+
+OPEN_METEO = FileFormat(name="open-meteo", recognises=_recognises, decode=_decode)
