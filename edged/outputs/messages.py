@@ -1,16 +1,19 @@
-"""Results as the JSON messages that subscribers receive."""
+"""Results as the JSON messages that subscribers receive, and back."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import groupby
+from math import isnan
 from typing import Any
 
 import numpy as np
 import orjson
 
-from edged.products.product import Product, Results, Variable
+from edged.products.product import ModelStamp, Product, Results, Variable
 from edged.science.flags import Flag, Input, words
-from edged_drivers.blocks import Floats
+from edged_drivers.blocks import Booleans, Floats
 
 SCHEMA = 1
 
@@ -30,53 +33,141 @@ def iso_time(time_s: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time_s))
 
 
+def rows_of(results: Results, rows: slice | Booleans) -> Results:
+    return replace(
+        results,
+        time_s=results.time_s[rows],
+        window_start_s=results.window_start_s[rows],
+        usable=results.usable[rows],
+        flags=results.flags[rows],
+        inputs=results.inputs[rows],
+        values={name: values[rows] for name, values in results.values.items()},
+    )
+
+
 def as_published(product: Product, results: Results) -> Results:
     """Rounded, and blank where not usable: what every output shows."""
     values = {}
     for variable in product.variables:
-        rounded = np.round(results.values[variable.name].astype(np.float64), variable.decimals)
-        rounded += 0.0  # turns -0.0 into 0.0
+        values[variable.name] = rounded = _rounded(variable, results.values[variable.name])
         if not variable.always:
             rounded[~results.usable] = np.nan
-        values[variable.name] = rounded
-    return replace(results, values=values)
+    axes = {axis.name: _rounded(axis, results.axes[axis.name]) for axis in product.axes}
+    return replace(results, values=values, axes=axes)
+
+
+def _rounded(variable: Variable, values: Floats) -> Floats:
+    rounded = np.array(values, np.float64, order="C")
+    rounded.round(variable.decimals, out=rounded)
+    rounded += 0.0  # turns -0.0 into 0.0
+    rounded[np.isinf(rounded)] = np.nan
+    return rounded
 
 
 def messages(station: str, product: Product, results: Results) -> Iterator[Message]:
     """One message a time, from results that are `as_published`."""
     model = results.model
-    axes = {axis.name: _json_value(axis, results.axes[axis.name]) for axis in product.axes}
-    for row, time_s in enumerate(results.time_s.tolist()):
-        usable = bool(results.usable[row])
-        flags, inputs = int(results.flags[row]), int(results.inputs[row])
+    sha256 = model.sha256 if model else None
+    named_model = model and {"name": model.name, "version": model.version}
+    axes = {
+        axis.name: orjson.Fragment(_dumps(_json_rows(axis, results.axes[axis.name][None])[0]))
+        for axis in product.axes
+    }
+    columns = [
+        (variable.name, variable.always, _json_rows(variable, results.values[variable.name]))
+        for variable in product.variables
+    ]
+    heads = (results.time_s, results.window_start_s, results.usable, results.flags, results.inputs)
+    rows = zip(*(column.tolist() for column in heads), strict=True)
+    for row, (time_s, start_s, usable, flags, inputs) in enumerate(rows):
         body = {
             "schema": SCHEMA,
             "station": station,
             "product": product.name,
             "time": iso_time(time_s),
-            "window_start": iso_time(results.window_start_s[row]),
-            "model": model and {"name": model.name, "version": model.version},
+            "window_start": iso_time(start_s),
+            "model": named_model,
             "inputs": words(Input, inputs),
             "quality": {"usable": usable, "flags": words(Flag, flags)},
             **axes,
         }
-        for variable in product.variables:
-            value = results.values[variable.name][row]
-            body[variable.name] = (
-                _json_value(variable, value) if usable or variable.always else None
-            )
-        payload = orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
-        sha256 = model.sha256 if model else None
-        yield Message(product.name, time_s, payload, usable, flags, inputs, sha256)
+        for name, always, values in columns:
+            body[name] = values[row] if usable or always else None
+        yield Message(product.name, time_s, _dumps(body), usable, flags, inputs, sha256)
 
 
-def _json_value(variable: Variable, value: Floats) -> Any:
+def _dumps(value: Any) -> bytes:
     """orjson writes arrays as they are, and NaN as null."""
-    if variable.ragged:
-        value = value[~np.isnan(value)]
-    if variable.decimals:
-        return np.ascontiguousarray(value) if value.ndim else float(value)
-    whole = [None if np.isnan(number) else int(number) for number in np.atleast_1d(value)]
-    names = variable.categories
-    shown = [names[number] if names and number is not None else number for number in whole]
-    return shown if value.ndim else shown[0]
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _json_rows(variable: Variable, values: Floats) -> Any:
+    if variable.decimals and not variable.ragged:
+        return np.ascontiguousarray(values) if values.ndim > 1 else values.tolist()
+
+    def shown(number: float) -> float | str | None:
+        if isnan(number):
+            return None
+        if variable.categories:
+            return variable.categories[int(number)]
+        return number if variable.decimals else int(number)
+
+    if values.ndim == 1:
+        return [shown(number) for number in values.tolist()]
+    return [
+        [shown(number) for number in row if not (variable.ragged and isnan(number))]
+        for row in values.tolist()
+    ]
+
+
+def results_of(product: Product, stored: Iterable[Message]) -> list[Results]:
+    """The results that messages were made from: a piece for each run of one model and grid."""
+    parsed = ((message, orjson.loads(message.payload)) for message in stored)
+
+    def setting(pair: tuple[Message, Any]) -> tuple[ModelStamp | None, list[Any]]:
+        message, body = pair
+        model = body["model"] and ModelStamp(**body["model"], sha256=message.model_sha256 or "")
+        return model, [body[axis.name] for axis in product.axes]
+
+    return [_results(product, *key, run) for key, run in groupby(parsed, setting)]
+
+
+def _results(
+    product: Product,
+    model: ModelStamp | None,
+    points: list[Any],
+    run: Iterable[tuple[Message, Any]],
+) -> Results:
+    axes = {axis.name: _numbers(axis, at) for axis, at in zip(product.axes, points, strict=True)}
+    heads: list[Message] = []
+    starts_s = []
+    rows: dict[str, list[Floats]] = {variable.name: [] for variable in product.variables}
+    for message, body in run:
+        heads.append(message)
+        starts_s.append(datetime.fromisoformat(body["window_start"]).timestamp())
+        for variable in product.variables:  # one that is newer than the message is missing
+            rows[variable.name].append(_numbers(variable, body.get(variable.name)))
+    values = {}
+    for variable in product.variables:
+        least = len(axes[variable.dimension]) if variable.dimension in axes else 1
+        table = np.full((len(heads), max(least, *map(len, rows[variable.name]))), np.nan)
+        for target, row in zip(table, rows[variable.name], strict=True):
+            target[: len(row)] = row
+        values[variable.name] = table if variable.dimension else table[:, 0]
+    return Results(
+        time_s=np.array([message.time_s for message in heads], np.float64),
+        window_start_s=np.array(starts_s),
+        usable=np.array([message.usable for message in heads], np.bool_),
+        flags=np.array([message.flags for message in heads]),
+        inputs=np.array([message.inputs for message in heads]),
+        values=values,
+        axes=axes,
+        model=model,
+    )
+
+
+def _numbers(variable: Variable, value: Any) -> Floats:
+    listed = value if isinstance(value, list) else [value]
+    if variable.categories:
+        listed = [word and variable.categories.index(word) for word in listed]
+    return np.array(listed, np.float64)

@@ -1,0 +1,163 @@
+"""Reads an archive file: whole, or as the input steps over which `edged replay` runs a model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edged.outputs.archive_layout import (
+    FORMAT,
+    FORMAT_ATTRIBUTE,
+    MISSING_FLAG,
+    STEP_FIELDS,
+    Day,
+    prefix,
+    variable_name,
+)
+from edged.outputs.identity import Identity
+from edged.outputs.messages import rows_of
+from edged.products import all_products
+from edged.products.product import ModelStamp, Product, Results, Variable
+from edged.science.site import Site
+from edged.science.steps import Steps
+from edged_drivers.blocks import Floats
+from edged_drivers.driver import FileFormat, Origin
+from edged_drivers.errors import DriverError, OtherFormat, PassedOver
+from edged_drivers.netcdf import is_netcdf, open_dataset
+
+if TYPE_CHECKING:
+    from netCDF4 import Dataset
+
+MAX_VALUES = 5_000_000  # in one variable; a day of profiles has 90,000
+
+
+class _File:
+    def __init__(self, dataset: "Dataset") -> None:
+        self.dataset = dataset
+        self.unread = {name for name in dataset.variables if name not in dataset.dimensions}
+        dataset.set_auto_maskandscale(False)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.dataset.variables
+
+    def read(self, name: str, time: str = "time") -> NDArray[Any]:
+        """As stored, but with time first."""
+        variable = self.dataset[name]
+        if variable.size > MAX_VALUES:
+            raise DriverError(f"{name} is over the limit of {MAX_VALUES:,} values")
+        self.unread.discard(name)
+        values: NDArray[Any] = np.asarray(variable[...])
+        return values.T if variable.dimensions[1:] == (time,) else values
+
+
+def decode_day(data: bytes, *, with_results: bool = True) -> tuple[Day, set[str]]:
+    """The day, and the names of any variables that this release does not know."""
+    if FORMAT_ATTRIBUTE.encode() not in data:
+        raise OtherFormat("it is not an archive file of edged")
+    with open_dataset(data) as dataset:
+        if (found := dataset.getncattr(FORMAT_ATTRIBUTE)) > FORMAT:
+            raise DriverError(f"it has archive format {found}, which needs a newer edged")
+        file = _File(dataset)
+        products = all_products().values() if with_results else ()
+        results = {
+            product.name: _results(file, product)
+            for product in products
+            if f"{product.name}_usable" in file
+        }
+        start_s = datetime.fromisoformat(dataset.time_coverage_start).timestamp()
+        return Day(_identity(file), start_s, results, _steps(file)), file.unread
+
+
+def _identity(file: _File) -> Identity:
+    site = Site(*(float(file.read(name)) for name in ("latitude", "longitude", "altitude")))
+    texts = ("site_location", "institution", "wigos_station_id")
+    return Identity(
+        file.dataset.station_id, site, *(getattr(file.dataset, name, "") for name in texts)
+    )
+
+
+def _results(file: _File, product: Product) -> list[Results]:
+    time = f"{prefix(product)}time"
+    usable = file.read(f"{product.name}_usable")
+    axes = {axis.name: file.read(variable_name(product, axis)) for axis in product.axes}
+    whole = Results(
+        time_s=file.read(time),
+        window_start_s=file.read(f"{product.name}_window_start"),
+        usable=usable == 1,
+        flags=file.read(f"{product.name}_flags"),
+        inputs=file.read(f"{product.name}_inputs"),
+        values={
+            variable.name: _values(file, product, variable, len(usable), axes)
+            for variable in product.variables
+        },
+        axes=axes,
+    )
+    present = usable >= 0
+    whole = rows_of(whole, present)
+    if (name := f"{product.name}_model") not in file:
+        return [whole]
+    lines = (file.dataset[name].getncattr(f"model_{key}") for key in ("name", "version", "sha256"))
+    stamps = [ModelStamp(*row) for row in zip(*(text.split("\n") for text in lines), strict=True)]
+    index = file.read(name)[present]
+    return [
+        replace(rows_of(whole, rows), model=stamps[at] if (at := index[rows.start]) >= 0 else None)
+        for rows in _runs(index[:, None])
+    ]
+
+
+def _values(
+    file: _File, product: Product, variable: Variable, rows: int, axes: dict[str, Floats]
+) -> Floats:
+    if (name := variable_name(product, variable)) not in file:  # it is newer than the file
+        width = len(axes.get(str(variable.dimension), [0]))
+        return np.full((rows, width) if variable.dimension else rows, np.nan)
+    stored = file.read(name, f"{prefix(product)}time")
+    attributes = file.dataset[name].__dict__
+    # Dividing gives the very number that rounding gave; multiplying by 0.1 does not.
+    values = stored / round(1 / attributes.get("scale_factor", 1))
+    return np.where(stored == attributes["_FillValue"], np.nan, values)
+
+
+def _steps(file: _File) -> list[Steps]:
+    if "frequency" not in file:
+        return []
+
+    def as_measured(name: str, values: NDArray[Any]) -> NDArray[Any]:
+        return values.astype(file.dataset[name].measured_as, order="C")
+
+    stored = {key: file.read(field.name) for key, field in STEP_FIELDS.items()}
+    time_s, frequency_ghz = file.read("time"), file.read("frequency")
+    has_channel = stored["quality_flag"] != MISSING_FLAG
+    pieces = []
+    for rows in _runs(has_channel):
+        if (channels := has_channel[rows.start]).any():
+            columns = {
+                key: as_measured(
+                    field.name,
+                    stored[key][(rows, channels) if field.dimension == "frequency" else rows],
+                )
+                for key, field in STEP_FIELDS.items()
+            }
+            used_ghz = as_measured("frequency", frequency_ghz[channels])
+            pieces.append(Steps(time_s=time_s[rows], frequency_ghz=used_ghz, **columns))
+    return pieces
+
+
+def _runs(keys: NDArray[Any]) -> Iterator[slice]:
+    """The stretches of equal rows."""
+    changes = np.flatnonzero((keys[1:] != keys[:-1]).any(axis=1)) + 1
+    return (slice(*ends) for ends in pairwise([0, *changes.tolist(), len(keys)]))
+
+
+def _decode(data: bytes, _origin: Origin) -> Sequence[Steps]:
+    day, _ = decode_day(data, with_results=False)
+    if not day.steps:
+        raise PassedOver("it is an archive file without radiometer steps")
+    return day.steps
+
+
+ARCHIVE = FileFormat(name="edged-archive", recognises=is_netcdf, decode=_decode)

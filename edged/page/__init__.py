@@ -1,0 +1,1 @@
+"""The station page: a small web server, its answers, and the files that the browser runs."""
