@@ -1,7 +1,7 @@
 """Replies of Open-Meteo's forecast API (open-meteo.com/en/docs), saved as JSON."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from edged_drivers.blocks import Floats
 from edged_drivers.driver import FileFormat, Origin
 from edged_drivers.errors import DriverError, Incomplete, OtherFormat, PassedOver
 from edged_drivers.formats.nwp.layout import HOUR_S, LEADS_H, lay_out_final
-from edged_drivers.formats.nwp.names import VARIABLES, bare, in_field_unit
+from edged_drivers.formats.nwp.names import VARIABLES, choose_columns, unit_of
 from edged_drivers.samples import Forecast
 
 MAX_BYTES = 20_000_000
@@ -25,10 +25,10 @@ def encode(
     """A reply for a run that starts at `valid_s[0]`. `fields` has names of `layout.FIELDS`."""
     times = np.datetime_as_string(valid_s.astype(np.int64).astype("datetime64[s]"), "m")
     units, hourly = {"time": "iso8601"}, {"time": times.tolist()}
-    for variable, (name, known) in VARIABLES.items():
+    for variable, (name, usual_unit) in VARIABLES.items():
         if name in fields:
-            units[variable], (factor, offset) = next(iter(known.items()))
-            values = (np.asarray(fields[name], np.float64) - offset) / factor
+            units[variable] = usual_unit
+            values = unit_of(variable, usual_unit).from_standard(fields[name].astype(np.float64))
             hourly[variable] = np.round(values, 7 if "vorticity" in name else 1).tolist()
     return orjson.dumps(
         {
@@ -55,24 +55,6 @@ def check_place(place_deg: tuple[float, float], origin: Origin) -> None:
             f"it is a forecast for {place_deg}, {away_km:.0f} km from the station; "
             "request the station's own latitude and longitude"
         )
-
-
-def choose_columns(names: Iterable[str], origin: Origin) -> dict[str, str]:
-    """Each variable's column. With several models, each name ends in that of its model."""
-    columns = {bare(name): name for name in names}
-    stem = "temperature2m"
-    models = [
-        name.removeprefix(stem)
-        for name in columns
-        if name.startswith(stem) and not name.startswith((f"{stem}previous", f"{stem}member"))
-    ]
-    model = "" if "" in models or not models else models[0]
-    if (wanted := getattr(origin.settings, "model", None)) and model:
-        if (model := bare(wanted)) not in models:
-            offered = ", ".join(columns[stem + each] for each in models)
-            raise DriverError(f"it has no 2 m temperature of the model {wanted}, only {offered}")
-    keys = {variable: bare(variable) + model for variable in VARIABLES}
-    return {variable: columns[key] for variable, key in keys.items() if key in columns}
 
 
 def one_run(valid_s: Floats, fields: Mapping[str, Floats]) -> Forecast:
@@ -129,8 +111,8 @@ def _run(replies: list[Any], origin: Origin) -> Forecast:
         if values.shape != valid_s.shape:
             raise DriverError(f"{key} has {values.size} values for {valid_s.size} times")
         if np.isfinite(values).any():  # a variable that the model lacks has the unit "undefined"
-            unit = reply["hourly_units"][key]
-            fields[VARIABLES[variable][0]] = in_field_unit(variable, unit, values)
+            unit = unit_of(variable, reply["hourly_units"][key])
+            fields[VARIABLES[variable].field] = unit.to_standard(values)
     return one_run(valid_s, fields)
 
 

@@ -1,0 +1,185 @@
+"""Runs as CSV: Open-Meteo's own, or any table with a column for the start of the run."""
+
+import csv
+import itertools
+import re
+from datetime import UTC, datetime
+
+import numpy as np
+
+from edged_drivers.blocks import Floats
+from edged_drivers.driver import FileFormat, Origin
+from edged_drivers.errors import DriverError, Incomplete, OtherFormat
+from edged_drivers.formats.nwp.layout import HOUR_S, lay_out_final
+from edged_drivers.formats.nwp.names import VARIABLES, bare, choose_columns, unit_of
+from edged_drivers.formats.nwp.open_meteo import MAX_BYTES, check_place, one_run
+from edged_drivers.lines import lines_of
+from edged_drivers.local_time import required_zone, utc_from_local
+from edged_drivers.samples import Forecast
+
+LINES_ABOVE_HEADER = 50
+_RUN = re.compile("(run|init|issue|reference)(time|start)?(utc)?")
+_VALID = re.compile("(valid|validtime|time|datetime|timestamp)(utc)?")
+_LEAD = re.compile("(lead|leadtime|step)(h|hours?)?")
+_MISSING = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ T]+(\d\d?):|$)")
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)[-/.](\d{4})")
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line[:20_000].replace("\0", "")], delimiter=separator), [])
+    return [cell.strip().strip('"') for cell in cells]
+
+
+def _find_header(lines: list[str]) -> tuple[int, str] | None:
+    """The header's line, and the separator."""
+    for number, line in enumerate(lines[:LINES_ABOVE_HEADER]):
+        if "temperature2m" not in bare(line):
+            continue
+        for separator in ",;\t|":
+            names = [_name_and_unit(cell)[0] for cell in _cells(line, separator)]
+            if _column(names, _VALID) is not None or _column(names, _LEAD) is not None:
+                return number, separator
+    return None
+
+
+def _name_and_unit(heading: str) -> tuple[str, str]:
+    """From `temperature_2m (°C)` or `temperature_2m_c`."""
+    if found := re.fullmatch(r"(.*?)[(\[](.*)[)\]]", heading):
+        return bare(found[1]).removeprefix("nwp"), found[2]
+    name = bare(heading).removeprefix("nwp")
+    for stem in map(bare, VARIABLES):
+        if name.startswith(stem) and not name.startswith(
+            ("cloudcoverl", "cloudcoverm", "cloudcoverh")
+        ):
+            return stem, name.removeprefix(stem)
+    return name, ""
+
+
+def _column(names: list[str], pattern: re.Pattern[str]) -> int | None:
+    return next((index for index, name in enumerate(names) if pattern.fullmatch(name)), None)
+
+
+def _number(cell: str) -> float:
+    try:
+        text = cell.replace(",", ".").replace("\u2212", "-").removesuffix("%")
+        return np.nan if cell.lower() in _MISSING else float(text)
+    except ValueError:
+        raise DriverError(f"{cell[:40]!r} is not a number") from None
+
+
+def _moment(cell: str) -> datetime:
+    if re.fullmatch(r"1[0-8]\d{8}", cell):  # Unix time; 19... and 20... are YYYYMMDDHH
+        return datetime.fromtimestamp(int(cell), UTC)
+    text = re.sub(r"^(\d{8})(\d\d)$", r"\1T\2", re.sub(" ?(UTC|GMT)$", "Z", cell))
+    # With dots the day comes first everywhere. With slashes it may not.
+    if (found := _YEAR_LAST.match(text)) and found[2] == ".":
+        text = f"{found[4]}-{found[3]}-{found[1]}{text[found.end() :]}"
+    if found := _YEAR_FIRST.match(text):
+        year, month, day, hour = (int(part or 0) for part in found.groups())
+        text = f"{year}-{month:02}-{day:02}T{hour:02}:{text[found.end() :] or '00'}"
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise DriverError(f"{cell[:40]!r} is not a time such as 2027-01-31 06:00") from None
+
+
+def _times_s(heading: str, cells: list[str], offset_s: float | None, origin: Origin) -> Floats:
+    known = {cell: _moment(cell) for cell in set(cells)}
+    moments = [known[cell] for cell in cells]
+    time_s = np.array(
+        [moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() for moment in moments]
+    )
+    local = np.array([moment.tzinfo is None for moment in moments])
+    if local.any() and "utc" not in heading.lower():
+        if offset_s is None:
+            time_s[local] = utc_from_local(time_s[local], required_zone(origin.settings.timezone))
+        else:
+            time_s[local] -= offset_s
+    return time_s
+
+
+def _preamble(lines: list[str], separator: str) -> dict[str, str]:
+    """Open-Meteo gives the place and the zone in a table of their own, above the hours."""
+    rows = [_cells(line, separator) for line in lines]
+    for names, values in itertools.pairwise(rows):
+        if "utcoffsetseconds" in map(bare, names):
+            return dict(zip(map(bare, names), values, strict=False))
+    return {}
+
+
+def _rows(lines: list[str], separator: str, header: list[str], key: int) -> list[list[str]]:
+    """The rows with a time, up to the next table: Open-Meteo puts its days below its hours."""
+    rows = []
+    for line in lines:
+        cells = _cells(line, separator)
+        if any(cells[len(header) :]):
+            raise DriverError(f"the row {line[:40]!r} has more cells than the header")
+        cells += [""] * (len(header) - len(cells))
+        if cells[key] == header[key] and cells != header:
+            break
+        if re.search(r"\d", cells[key]) and not line.startswith("#"):
+            rows.append(cells[: len(header)])
+    if not rows:
+        raise Incomplete("it has no rows below its header")
+    return rows
+
+
+def _decode(data: bytes, origin: Origin) -> list[Forecast]:
+    if len(data) > MAX_BYTES:
+        raise DriverError(f"it is over the limit of {MAX_BYTES:,} bytes; split it")
+    lines = lines_of(data)
+    if not (found := _find_header(lines)):
+        raise OtherFormat("it has no header with a time and temperature_2m")
+    number, separator = found
+    header = _cells(lines[number], separator)
+    names, units = map(list, zip(*map(_name_and_unit, header), strict=True))
+    run, valid, lead = (_column(names, pattern) for pattern in (_RUN, _VALID, _LEAD))
+    rows = _rows(lines[number + 1 :], separator, header, (lead or 0) if valid is None else valid)
+    columns = [list(cells) for cells in zip(*rows, strict=True)]
+    facts = _preamble(lines[:number], separator)
+    offset_s = _number(facts["utcoffsetseconds"]) if "utcoffsetseconds" in facts else None
+    if {"latitude", "longitude"} <= facts.keys():
+        check_place((_number(facts["latitude"]), _number(facts["longitude"])), origin)
+
+    def numbers(index: int) -> Floats:
+        return np.array([_number(cell) for cell in columns[index]])
+
+    def times_s(index: int) -> Floats:
+        return _times_s(header[index], columns[index], offset_s, origin)
+
+    fields = {}
+    for variable, name in choose_columns(names, origin).items():
+        if np.isfinite(values := numbers(index := names.index(name))).any():
+            fields[VARIABLES[variable].field] = unit_of(variable, units[index]).to_standard(values)
+    if run is not None and valid is not None:
+        return [_runs(times_s(run), times_s(valid), fields)]
+    if run is not None and lead is not None:
+        return [_runs(times_s(run), times_s(run) + HOUR_S * numbers(lead), fields)]
+    if valid is not None and lead is not None:
+        return [_runs(times_s(valid) - HOUR_S * numbers(lead), times_s(valid), fields)]
+    if valid is not None and facts:
+        return [one_run(times_s(valid), fields)]
+    raise DriverError("it needs two of the columns run_utc, valid_utc and lead_h")
+
+
+def _runs(run_s: Floats, valid_s: Floats, fields: dict[str, Floats]) -> Forecast:
+    if not (np.isfinite(run_s + valid_s).all() and (run_s % HOUR_S == 0).all()):
+        raise DriverError("each row needs its times, and each run must start on a full UTC hour")
+    rows = np.nan_to_num(np.column_stack([run_s, valid_s, *fields.values()]))
+    if len(np.unique(rows, axis=0)) > len(np.unique(rows[:, :2], axis=0)):
+        raise DriverError("two rows differ for one run and time; keep one station and one model")
+    return lay_out_final(run_s, valid_s, fields)
+
+
+def _recognises(head: bytes) -> bool:
+    """A table of observations has no run or lead."""
+    lines = lines_of(head)
+    if not (found := _find_header(lines)) or head.lstrip().startswith((b"{", b"[")):
+        return False
+    names = [_name_and_unit(cell)[0] for cell in _cells(lines[found[0]], found[1])]
+    has_run = any(_RUN.fullmatch(name) or _LEAD.fullmatch(name) for name in names)
+    return has_run or bool(_preamble(lines[: found[0]], found[1]))
+
+
+CSV = FileFormat(name="nwp-csv", recognises=_recognises, decode=_decode)

@@ -1,0 +1,185 @@
+"""Water vapour in the column: at each GNSS delay, and otherwise hourly from the surface weather."""
+
+import math
+
+import numpy as np
+
+from edged.models.runner import Model
+from edged.products.common import estimate
+from edged.products.product import ModelStamp, Results, ScheduledProduct, Variable
+from edged.science import precipitable_water as water
+from edged.science.flags import Flag, Input
+from edged.science.record import Record
+from edged.science.series import HOUR_S, lookup, period_end_s
+from edged_drivers.blocks import Floats
+from edged_drivers.samples import Surface
+
+COMPARED_S = 900  # the radiometer's columns of this long before a delay are averaged
+FEWEST_COLUMNS = 3
+_AIR_K = (180, 335)
+_STANDARD_NAME = "atmosphere_mass_content_of_water_vapor"
+
+
+def compute(record: Record, model: Model) -> Results | None:
+    surface = (record.surface or Surface.of([])).between(record.after_s - HOUR_S, record.until_s)
+    time_s = _due_s(record, surface)
+    if not len(time_s):
+        return None
+    pressure_hpa, temperature_k, humidity_percent = (
+        latest(surface.time_s, values.astype(np.float64), time_s, HOUR_S - 1)
+        for values in (
+            surface.pressure_hpa,
+            surface.temperature_k,
+            surface.relative_humidity_percent,
+        )
+    )
+    gnss, gnss_sd, gnss_flags = _from_gnss(record, model, time_s, pressure_hpa, temperature_k)
+    guess, guess_sd = _from_surface(record, model, time_s, temperature_k, humidity_percent)
+    measured = np.isfinite(temperature_k + humidity_percent)
+    usable = np.isfinite(gnss) | np.isfinite(guess)
+    difference = _radiometer_kg_m2(record, time_s, gnss) - gnss
+    flags = (
+        gnss_flags.astype(int)
+        | np.where(measured & np.isnan(guess), Flag.OUTSIDE_MODEL_RANGE, 0)
+        | np.where(~measured & ~usable, Flag.MISSING_INPUT, 0)
+    )
+    return Results(
+        time_s=time_s,
+        window_start_s=time_s - COMPARED_S,
+        usable=usable,
+        flags=flags,
+        inputs=np.where(usable, Input.SURFACE, 0)
+        | np.where(np.isfinite(gnss), Input.GNSS, 0)
+        | np.where(np.isfinite(difference), Input.RADIOMETER, 0),
+        values={
+            "pwv_gnss_kg_m2": gnss,
+            "pwv_gnss_sd_kg_m2": gnss_sd,
+            "pwv_surface_kg_m2": guess,
+            "pwv_surface_sd_kg_m2": guess_sd,
+            "radiometer_minus_gnss_kg_m2": difference,
+        },
+        model=ModelStamp.of(model),
+    )
+
+
+def _due_s(record: Record, surface: Surface) -> Floats:
+    """Each delay's time, and the end of each hour that has surface weather but no delay."""
+    delay_s = np.empty(0)
+    if record.delays:
+        delays = record.delays.between(record.after_s - HOUR_S, record.until_s)
+        delay_s = delays.time_s[np.isfinite(delays.delay_mm)]
+    read = np.isfinite(surface.temperature_k) | np.isfinite(surface.relative_humidity_percent)
+    hour_s = set(period_end_s(surface.time_s[read], HOUR_S).tolist())
+    hour_s -= set(period_end_s(delay_s, HOUR_S).tolist())
+    time_s = np.array(sorted(hour_s.union(delay_s.tolist())))
+    return time_s[(time_s > record.after_s) & (time_s <= record.until_s)]
+
+
+def _from_gnss(
+    record: Record, model: Model, time_s: Floats, pressure_hpa: Floats, temperature_k: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The column, its standard deviation, and flags. The antenna's own weather is preferred."""
+    if not record.delays:
+        return np.full_like(time_s, np.nan), np.full_like(time_s, np.nan), np.zeros_like(time_s)
+    own = {
+        name: lookup(record.delays.time_s, values, time_s)
+        for name, values in record.delays.columns().items()
+    }
+    site, parameters = record.site, model.manifest["parameters"]
+    own_is_good = water.believable_pressure(site, own["pressure_hpa"])
+    excluded = np.isfinite(own["pressure_hpa"]) & ~own_is_good
+    pressure_hpa = np.where(own_is_good, own["pressure_hpa"], pressure_hpa)
+    believable = water.believable_pressure(site, pressure_hpa)
+    excluded |= np.isfinite(pressure_hpa) & ~believable
+    own_is_good = (own["temperature_k"] > _AIR_K[0]) & (own["temperature_k"] < _AIR_K[1])
+    temperature_k = np.where(own_is_good, own["temperature_k"], temperature_k)
+    mean_k = parameters["mean_temperature_a_k"] + parameters["mean_temperature_b"] * temperature_k
+
+    column, sd = water.water_from_delay_kg_m2(
+        site, own["delay_mm"], own["delay_sd_mm"], pressure_hpa, mean_k
+    )
+    good = (
+        believable & (column >= water.BELIEVABLE_KG_M2[0]) & (column <= water.BELIEVABLE_KG_M2[1])
+    )
+    flags = (
+        excluded * Flag.SURFACE_EXCLUDED.value
+        | (~believable | np.isnan(temperature_k)) * Flag.MISSING_INPUT.value
+        | (believable & ~good) * Flag.OUTSIDE_MODEL_RANGE.value
+    ) * np.isfinite(own["delay_mm"])
+    return np.where(good, np.maximum(column, 0), np.nan), np.where(good, sd, np.nan), flags
+
+
+def _from_surface(
+    record: Record, model: Model, time_s: Floats, temperature_k: Floats, humidity_percent: Floats
+) -> Floats:
+    """The column and its standard deviation, as two rows."""
+    features = water.surface_features(
+        **vars(record.site),
+        time_s=time_s,
+        temperature_k=temperature_k,
+        relative_humidity_percent=humidity_percent,
+    )
+    rows = np.isfinite(temperature_k + humidity_percent)
+    for name, (low, high) in model.manifest["input_ranges"].items():
+        rows &= (features[name] >= low) & (features[name] <= high)
+    estimates = np.full((2, len(time_s)), np.nan)
+    if rows.any():
+        names = model.manifest["parameters"]["features"]
+        found = model.run(surface=np.stack([features[name][rows] for name in names], axis=1))
+        estimates[:, rows] = found["pwv_kg_m2"], found["pwv_sd_kg_m2"]
+    return estimates
+
+
+def _radiometer_kg_m2(record: Record, time_s: Floats, gnss: Floats) -> Floats:
+    means = np.full_like(time_s, np.nan)
+    if record.columns:
+        for row in np.flatnonzero(np.isfinite(gnss)):
+            columns = record.columns.between(time_s[row] - COMPARED_S, time_s[row]).iwv_kg_m2
+            if len(columns) >= FEWEST_COLUMNS:
+                means[row] = math.fsum(columns.tolist()) / len(columns)
+    return means
+
+
+PRODUCT = ScheduledProduct(
+    name="precipitable_water",
+    meaning="Water vapour above the station, from GNSS delay and from the surface weather alone",
+    variables=(
+        *estimate(
+            Variable(
+                "pwv_gnss_kg_m2",
+                "kg m-2",
+                2,
+                "Precipitable water from GNSS delay",
+                standard_name=_STANDARD_NAME,
+            ),
+            "pwv_gnss_sd_kg_m2",
+        ),
+        *estimate(
+            Variable(
+                "pwv_surface_kg_m2",
+                "kg m-2",
+                1,
+                "Precipitable water estimated from the surface weather",
+                standard_name=_STANDARD_NAME,
+            ),
+            "pwv_surface_sd_kg_m2",
+        ),
+        Variable(
+            "radiometer_minus_gnss_kg_m2",
+            "kg m-2",
+            2,
+            "The radiometer's mean column of the last 15 minutes, less that from GNSS",
+        ),
+    ),
+    needs=(),
+    waits_for=("surface", "gnss", "vapour_columns"),
+    compute=compute,
+    training_command="edged-train precipitable-water",
+)
+
+
+def latest(time_s: Floats, values: Floats, wanted_s: Floats, oldest_s: float) -> Floats:
+    present = np.isfinite(values)
+    rows = np.searchsorted(time_s[present], wanted_s, side="right")
+    age_s = wanted_s - np.append(-np.inf, time_s[present])[rows]
+    return np.where(age_s <= oldest_s, np.append(np.nan, values[present])[rows], np.nan)

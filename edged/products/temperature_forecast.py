@@ -1,0 +1,92 @@
+"""The air temperature at the station for the 24 hours after the start of each NWP run."""
+
+import numpy as np
+
+from edged.models.runner import Model
+from edged.products.common import estimate
+from edged.products.product import ModelStamp, Results, ScheduledProduct, Variable
+from edged.science import temperature_forecast as science
+from edged.science.flags import Flag, Input
+from edged.science.record import Record
+from edged.science.series import HOUR_S, hourly
+from edged.science.temperature_forecast import STEPS_H, TEMPERATURE
+from edged_drivers.blocks import Floats
+from edged_drivers.samples import Surface
+
+# Global models publish their first day within some eight hours of a run's start.
+OVERDUE_S = 12 * HOUR_S
+
+
+def compute(record: Record, model: Model) -> Results | None:
+    if not record.forecasts:
+        return None
+    parameters = model.manifest["parameters"]
+    new = record.forecasts.between(record.after_s, record.until_s)
+    if not new:
+        return None
+    ready = science.is_complete(new, parameters["nwp_fields"])
+    ready |= new.time_s + OVERDUE_S <= record.until_s
+    if not ready.any():
+        return None
+    time_s = new.time_s[new.time_s <= new.time_s[ready][-1]]  # a later run ends the wait
+
+    since_s = time_s[0] - science.LOOKS_BACK_S
+    runs = record.forecasts.between(since_s, time_s[-1])
+    hours = hourly((record.surface or Surface.of([])).between(since_s, time_s[-1]))
+    features = science.step_features(record.site, runs, hours, runs.time_s.searchsorted(time_s))
+    inputs = science.model_inputs(features, parameters["features"])
+    found = model.run(**inputs)
+
+    has_nwp = np.isfinite(features[TEMPERATURE]).all(axis=1)
+    outside = np.zeros(len(time_s), bool)
+    for name, (low, high) in model.manifest["input_ranges"].items():
+        outside |= ((features[name] < low) | (features[name] > high)).any(axis=1)
+    lacking = ~inputs["present"].all(axis=(1, 2)) | features["interpolated"].any(axis=1)
+    observed = np.isfinite(features["error_week_k"]) | np.isfinite(features["error_at_start_k"])
+    return Results(
+        time_s=time_s,
+        window_start_s=time_s - science.REMEMBERED_DAYS * 24 * HOUR_S,
+        usable=has_nwp & ~outside,
+        flags=np.where(lacking, Flag.MISSING_INPUT, 0)
+        | np.where(outside, Flag.OUTSIDE_MODEL_RANGE, 0),
+        inputs=np.where(observed.any(axis=1), Input.NWP | Input.SURFACE, Input.NWP),
+        values={
+            **_with_extremes(found["temperature_k"], found["temperature_sd_k"]),
+            "nwp_temperature_k": features[TEMPERATURE],
+        },
+        axes={"lead_h": STEPS_H.astype(np.float64)},
+        model=ModelStamp.of(model),
+    )
+
+
+def _with_extremes(temperature_k: Floats, sd_k: Floats) -> dict[str, Floats]:
+    values = {"temperature_k": temperature_k, "temperature_sd_k": sd_k}
+    runs = np.arange(len(temperature_k))
+    for name, step in ("minimum", temperature_k.argmin(1)), ("maximum", temperature_k.argmax(1)):
+        values[f"{name}_temperature_k"] = temperature_k[runs, step]
+        values[f"{name}_temperature_sd_k"] = sd_k[runs, step]
+    return values
+
+
+def _temperature(
+    stem: str, meaning: str, dimension: str | None = None
+) -> tuple[Variable, Variable]:
+    variable = Variable(f"{stem}_k", "K", 2, meaning, dimension, "air_temperature")
+    return estimate(variable, f"{stem}_sd_k")
+
+
+PRODUCT = ScheduledProduct(
+    name="temperature_forecast",
+    meaning="Air temperature at the station for the 24 hours after the start of an NWP run",
+    axes=(Variable("lead_h", "h", 0, "Hours after `time`", "lead_h", "forecast_period"),),
+    variables=(
+        *_temperature("temperature", "Forecast air temperature", "lead_h"),
+        *_temperature("minimum_temperature", "The lowest of the eight steps"),
+        *_temperature("maximum_temperature", "The highest of the eight steps"),
+        Variable("nwp_temperature_k", "K", 2, "The NWP run's own 2 m temperature", "lead_h"),
+    ),
+    needs=("nwp", "surface"),
+    waits_for=("surface",),
+    compute=compute,
+    training_command="edged-train temperature-forecast",
+)

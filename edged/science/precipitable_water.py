@@ -1,0 +1,95 @@
+"""Water vapour in the column: from a GNSS antenna's delay, and the inputs of the surface model."""
+
+import numpy as np
+
+from edged.science.days import DAY_S
+from edged.science.site import Site
+from edged.science.thermodynamics import saturation_hpa, standard_pressure_hpa
+from edged_drivers.blocks import Booleans, Floats
+
+YEAR_S = 365.2425 * DAY_S
+
+# Bevis et al. (1992), J. Geophys. Res. 97: the vapour's mean temperature is a + b Ts.
+BEVIS_A_K, BEVIS_B = 70.2, 0.72
+_BEVIS_SD_K = 4.7
+_ANY_MEAN_TEMPERATURE_K, _ANY_MEAN_TEMPERATURE_SD_K = 275.0, 15.0  # from the poles to the tropics
+# Bevis et al. (1994), J. Appl. Meteor. 33. Huang, Wei and Ren print these two the wrong way round.
+_K2_PRIME_K_HPA, _K3_K2_HPA = 22.13, 373_900.0
+_VAPOUR_GAS_CONSTANT_J_KG_K = 461.495
+_DELAY_MM_HPA = 2.2768
+_USUAL_DELAY_SD_MM, _BAROMETER_SD_HPA = 4.0, 0.5
+
+# Of the standard atmosphere's pressure: 922 to 1069 hPa at sea level.
+_BELIEVABLE_PRESSURE_SHARE = (0.91, 1.055)
+# The wettest columns on record hold some 90 kg/m². In very dry air, noise can give less than none.
+BELIEVABLE_KG_M2 = (-2.0, 100.0)
+
+
+def believable_pressure(site: Site, pressure_hpa: Floats) -> Booleans:
+    """False for a failed barometer and, above some 500 m, for one reduced to sea level."""
+    share = pressure_hpa / standard_pressure_hpa(site.altitude_m)
+    return (share >= _BELIEVABLE_PRESSURE_SHARE[0]) & (share <= _BELIEVABLE_PRESSURE_SHARE[1])
+
+
+def hydrostatic_delay_mm(site: Site, pressure_hpa: Floats) -> Floats:
+    """Saastamoinen (1972), as Davis et al. (1985) give it: 2122.1 mm at 930.8 hPa in Tucson."""
+    gravity = 1 - 0.00266 * np.cos(np.radians(2 * site.latitude)) - 0.28e-6 * site.altitude_m
+    return np.asarray(_DELAY_MM_HPA * pressure_hpa / gravity)
+
+
+def water_per_delay(mean_temperature_k: Floats) -> Floats:
+    """kg/m² of vapour for each mm of wet delay, Bevis et al. (1994): 0.1568 at 275 K."""
+    refractivity_k_pa = (_K3_K2_HPA / mean_temperature_k + _K2_PRIME_K_HPA) / 100
+    return 1e3 / (_VAPOUR_GAS_CONSTANT_J_KG_K * refractivity_k_pa)
+
+
+def water_from_delay_kg_m2(
+    site: Site,
+    delay_mm: Floats,
+    delay_sd_mm: Floats,
+    pressure_hpa: Floats,
+    mean_temperature_k: Floats,
+) -> tuple[Floats, Floats]:
+    """The column and its standard deviation. An unknown mean temperature widens the latter."""
+    unknown = np.isnan(mean_temperature_k)
+    mean_k = np.where(unknown, _ANY_MEAN_TEMPERATURE_K, mean_temperature_k)
+    mean_sd_k = np.where(unknown, _ANY_MEAN_TEMPERATURE_SD_K, _BEVIS_SD_K)
+    wet_mm = delay_mm - hydrostatic_delay_mm(site, pressure_hpa)
+    # A solution's formal error leaves out orbits and mapping functions, so it is no lower limit.
+    variance_mm2 = (
+        np.fmax(delay_sd_mm, _USUAL_DELAY_SD_MM) ** 2
+        + (_DELAY_MM_HPA * _BAROMETER_SD_HPA) ** 2
+        + (wet_mm * mean_sd_k / mean_k) ** 2
+    )
+    factor = water_per_delay(mean_k)
+    return factor * wet_mm, factor * np.sqrt(variance_mm2)
+
+
+def surface_features(
+    *,
+    latitude: Floats | float,
+    longitude: Floats | float,
+    altitude_m: Floats | float,
+    time_s: Floats,
+    temperature_k: Floats,
+    relative_humidity_percent: Floats,
+) -> dict[str, Floats]:
+    """Everything that a model may take, by name; its manifest lists those that it does."""
+    year = time_s / YEAR_S % 1
+    # The seasons are opposite in the two hemispheres, and fade towards the equator.
+    season = np.clip(np.divide(latitude, 35), -1, 1)
+    humidity_percent = np.clip(relative_humidity_percent, 1, 100)
+    features = {
+        "longitude": longitude,
+        "latitude": latitude,
+        "altitude_m": altitude_m,
+        "day_of_year": 1 + year * YEAR_S / DAY_S,
+        "mean_temperature_k": BEVIS_A_K + BEVIS_B * temperature_k,
+        "log_vapour_hpa": np.log(saturation_hpa(temperature_k) * humidity_percent / 100),
+        "temperature_k": temperature_k,
+        "relative_humidity_percent": humidity_percent,
+        "degrees_from_equator": np.abs(latitude),
+        "winter": season * np.cos(2 * np.pi * year),
+        "spring": season * np.sin(2 * np.pi * year),
+    }
+    return {name: np.broadcast_to(values, time_s.shape) for name, values in features.items()}
