@@ -1,7 +1,11 @@
 """Water vapour and liquid water above the station, in one step."""
 
+import numpy as np
+
 from edged.products.common import EXCLUSIONS, estimate
 from edged.products.product import Product, Variable
+from edged.science.guards import CheckedSteps
+from edged_drivers.blocks import Floats
 
 PRODUCT = Product(
     name="column",
@@ -31,3 +35,14 @@ PRODUCT = Product(
         *EXCLUSIONS,
     ),
 )
+
+
+def values(steps: CheckedSteps) -> dict[str, Floats]:
+    return {
+        "iwv_kg_m2": np.maximum(steps.iwv_kg_m2, 0),
+        "iwv_sd_kg_m2": steps.iwv_sd_kg_m2,
+        # Noise may take it below zero. Cutting that off would bias every mean.
+        "lwp_g_m2": steps.lwp_g_m2 - steps.lwp_offset_g_m2,
+        "lwp_sd_g_m2": steps.lwp_sd_g_m2,
+        "lwp_offset_g_m2": steps.lwp_offset_g_m2,
+    }

@@ -1,0 +1,87 @@
+"""Each input against what the others predict for it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from edged.science.features import spectrum_features
+from edged.science.guards.inputs import SURFACE
+from edged_drivers.blocks import Booleans, Floats, Integers
+
+Predict = Callable[..., Mapping[str, Floats]]  # runs the spectrum model
+
+LIMIT_SD = 5.0
+MISSING_CHANNELS_SHARE = 0.25  # the models are trained with no more missing than this
+MOST_FAULTS = 2  # by dropping more, one could explain away a wet radome
+SUSPECTS = 3  # a fault also spoils its neighbours' predictions, so the worst may be innocent
+
+COLUMNS = ("iwv_kg_m2", "iwv_sd_kg_m2", "lwp_g_m2", "lwp_sd_g_m2")
+
+
+@dataclass(frozen=True)
+class Examined:
+    """One row a step. Numbers are NaN for the steps that were not examined."""
+
+    rejected: Booleans  # (step, input): without these, the others agree
+    consistent: Booleans
+    outputs: dict[str, Floats]  # COLUMNS, and `expected` and `sd` for each input
+
+
+def enough_channels(inputs: Floats) -> Booleans:
+    channels = inputs[..., : -len(SURFACE)]
+    return np.asarray(np.isnan(channels).mean(axis=-1) <= MISSING_CHANNELS_SHARE)
+
+
+def examine(inputs: Floats, predict: Predict | None) -> Examined:
+    """Find the fewest inputs without which a step is consistent; if there are none, drop none."""
+    outputs = {name: np.full(len(inputs), np.nan, np.float32) for name in COLUMNS}
+    outputs |= {name: np.full_like(inputs, np.nan) for name in ("expected", "sd")}
+    result = Examined(np.zeros(inputs.shape, bool), np.zeros(len(inputs), bool), outputs)
+    rows = np.flatnonzero(enough_channels(inputs))
+    if predict is None or not len(rows):
+        return result
+    kept = inputs[rows]
+    found = _run(kept, predict)
+    for faults in range(MOST_FAULTS + 1):
+        agree = (_misfit_sd(kept, found).max(axis=1) <= LIMIT_SD) & enough_channels(kept)
+        final = agree | (faults == 0)
+        for name, values in found.items():
+            outputs[name][rows[final]] = values[final]
+        result.consistent[rows[agree]] = True
+        result.rejected[rows[agree]] = np.isnan(kept[agree]) & ~np.isnan(inputs[rows[agree]])
+        if agree.all() or faults == MOST_FAULTS:
+            break
+        rows = rows[~agree]
+        kept, found = _drop_one(kept[~agree], _rows(found, ~agree), predict)
+    return result
+
+
+def _drop_one(
+    inputs: Floats, found: dict[str, Floats], predict: Predict
+) -> tuple[Floats, dict[str, Floats]]:
+    """The inputs without the one that the rest agree best without, and the outputs for those."""
+    suspects = np.argsort(-_misfit_sd(inputs, found), axis=1, kind="stable")[:, :SUSPECTS]
+    trials = np.repeat(inputs, SUSPECTS, axis=0)
+    trials[np.arange(len(trials)), suspects.ravel()] = np.nan
+    found = _run(trials, predict)
+    squares = (_misfit_sd(trials, found) ** 2).sum(axis=1).reshape(suspects.shape)
+    best = np.arange(len(inputs)) * SUSPECTS + squares.argmin(axis=1)
+    return trials[best], _rows(found, best)
+
+
+def _run(inputs: Floats, predict: Predict) -> dict[str, Floats]:
+    found = predict(step=spectrum_features(*np.split(inputs, [-len(SURFACE)], axis=1)))
+    return {
+        "expected": np.hstack([found["expected_tb_k"], found["expected_surface"]]),
+        "sd": np.hstack([found["expected_tb_sd_k"], found["expected_surface_sd"]]),
+        **{name: found[name] for name in COLUMNS},
+    }
+
+
+def _misfit_sd(inputs: Floats, found: dict[str, Floats]) -> Floats:
+    return np.where(np.isnan(inputs), 0, np.abs(inputs - found["expected"]) / found["sd"])
+
+
+def _rows(found: dict[str, Floats], rows: Booleans | Integers) -> dict[str, Floats]:
+    return {name: values[rows] for name, values in found.items()}

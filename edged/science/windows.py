@@ -1,0 +1,88 @@
+"""Windows: the 20 steps that end with each new step, as the profile model takes them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from edged.science.features import profile_features
+from edged.science.flags import Flag, Input
+from edged.science.guards import SPOILING, CheckedSteps, exclusion_flags
+from edged.science.guards.inputs import SURFACE, outside
+from edged.science.steps import STEP_S, WINDOW_STEPS
+from edged_drivers.blocks import Booleans, Floats, Integers
+
+LEAST_GOOD_STEPS = 6
+
+_EXCLUSIONS = int(Flag.CHANNEL_EXCLUDED | Flag.SURFACE_EXCLUDED)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Windows:
+    """One row a window. Empty and spoiled steps are gaps."""
+
+    usable: Booleans
+    flags: Integers  # Flag
+    inputs: Integers  # Input
+    left_out: Booleans  # (window, input)
+    pressure_hpa: Floats  # the latest trusted one, if any
+    features: Floats  # of the usable windows alone
+
+
+def windows(steps: CheckedSteps, count: int, ranges: Mapping[str, tuple[float, float]]) -> Windows:
+    """The windows that end with each of the last `count` steps."""
+    trusted = steps.trusted_inputs()
+    sampled = steps.samples > 0
+    findings = steps.findings & ~_EXCLUSIONS
+    findings |= (sampled & outside(trusted, ranges)) * int(Flag.OUTSIDE_MODEL_RANGE)
+    spoiled = findings & SPOILING != 0
+
+    rows, exists = _slots(steps.time_s, count)
+    good = exists & (sampled & ~spoiled)[rows]
+    told = exists & (sampled | spoiled)[rows]
+    newest = _newest(rows, told)
+    enough = good.sum(axis=1) >= LEAST_GOOD_STEPS
+    usable = enough & ~spoiled[newest]
+    # A window short of good steps also tells what became of the others.
+    causes = np.bitwise_or.reduce(np.where(told, findings[rows] & SPOILING, 0), axis=1)
+    flags = findings[newest] * told.any(axis=1)
+    flags |= np.where(enough, 0, causes | Flag.TOO_FEW_SAMPLES)
+
+    # An input counts as left out if the newest step did without it, or most good ones did.
+    lacking = (steps.left_out[rows] & good[..., None]).sum(axis=1)
+    left_out = 2 * lacking > good.sum(axis=1)[:, None]
+    left_out |= steps.left_out[newest] & told.any(axis=1)[:, None]
+
+    values = np.where(good[..., None], np.hstack([trusted, steps.radar_dbz])[rows], np.nan)
+    channels = len(steps.frequency_ghz)
+    tb_k, surface, radar_dbz = np.split(values, [channels, channels + len(SURFACE)], axis=2)
+    return Windows(
+        usable=usable,
+        flags=flags | exclusion_flags(left_out),
+        inputs=sources(tb_k, surface, radar_dbz),
+        left_out=left_out,
+        pressure_hpa=surface[np.arange(count), _newest_slot(np.isfinite(surface[..., 0])), 0],
+        features=profile_features(tb_k[usable], surface[usable], radar_dbz[usable]),
+    )
+
+
+def sources(*values: Floats) -> Integers:
+    """For each row, the Input bits of those of radiometer, surface and radar that have a number."""
+    kinds = (Input.RADIOMETER, Input.SURFACE, Input.RADAR)
+    present = [np.isfinite(part).any(axis=tuple(range(1, part.ndim))) for part in values]
+    return np.asarray(sum(rows * int(kind) for rows, kind in zip(present, kinds, strict=False)))
+
+
+def _slots(time_s: Floats, count: int) -> tuple[Integers, Booleans]:
+    """(window, slot): the row of the step in it, and whether there is such a step."""
+    slots_s = time_s[-count:, None] - STEP_S * np.arange(WINDOW_STEPS)[::-1]
+    rows = np.searchsorted(time_s, slots_s)
+    return rows, time_s[rows] == slots_s
+
+
+def _newest_slot(wanted: Booleans) -> Integers:
+    return np.asarray(WINDOW_STEPS - 1 - wanted[:, ::-1].argmax(axis=1))
+
+
+def _newest(rows: Integers, wanted: Booleans) -> Integers:
+    return rows[np.arange(len(rows)), _newest_slot(wanted)]
