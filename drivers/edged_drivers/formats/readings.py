@@ -1,0 +1,90 @@
+"""What surface sensors on a port have in common: readings with no time, and a rain counter."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import isnan, nan
+
+import numpy as np
+
+from edged_drivers.lines import LineDecoder
+from edged_drivers.samples import Surface
+from edged_drivers.transports.links import PortSettings
+from edged_drivers.units import QUANTITIES
+
+# Values by field of Surface, in its units. Here "rain_mm" is still the sensor's running total.
+Values = dict[str, float]
+
+_LONGEST_LINE = 1024
+_LARGEST_RAIN_STEP_MM = 50  # between two readings; more is a garbled digit
+
+
+def surface_of(rows: Sequence[Mapping[str, float]], time_s: float = nan) -> Surface:
+    columns = {name: [row.get(name, nan) for row in rows] for name in QUANTITIES}
+    with np.errstate(over="ignore"):
+        return Surface.of(np.full(len(rows), time_s), **columns)
+
+
+def rows_of(block: Surface, rain_total_mm: float = 0) -> Iterator[Values]:
+    """What a sensor would read, its rain counter starting from `rain_total_mm`."""
+    for values in zip(*(getattr(block, name).tolist() for name in QUANTITIES), strict=True):
+        row = {name: v for name, v in zip(QUANTITIES, values, strict=True) if not isnan(v)}
+        if "rain_mm" in row:
+            row["rain_mm"] = rain_total_mm = rain_total_mm + row["rain_mm"]
+        yield row
+
+
+class RainCounter:
+    """Turns a running total into amounts. The first reading and a reset give none."""
+
+    def __init__(self) -> None:
+        self._total_mm = self._before_fall_mm = nan
+
+    def amount_mm(self, total_mm: float) -> float:
+        # A total that falls and at once comes back was garbled, not reset.
+        base_mm = self._before_fall_mm if total_mm >= self._before_fall_mm else self._total_mm
+        self._before_fall_mm = base_mm if total_mm < base_mm else nan
+        self._total_mm = total_mm
+        return total_mm - base_mm if 0 <= total_mm - base_mm <= _LARGEST_RAIN_STEP_MM else nan
+
+
+@dataclass(frozen=True, kw_only=True)
+class SensorSettings(PortSettings):
+    rain_total_resets: bool = False  # the sensor clears its total after every message
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.path:
+            raise ValueError("its messages carry no time, so give its port instead of a path")
+
+
+class SensorDecoder(LineDecoder):
+    """One message a line. A message with nothing that we use gives no record."""
+
+    def __init__(self, settings: SensorSettings) -> None:
+        super().__init__(_LONGEST_LINE)
+        self._counter = None if settings.rain_total_resets else RainCounter()
+
+    @abstractmethod
+    def message_start(self, line: str) -> int:
+        """Where the line's last message starts: a torn one runs into the next."""
+
+    @abstractmethod
+    def decode_message(self, message: str) -> Values:
+        """ValueError if it is damaged."""
+
+    def decode_lines(self, lines: list[str]) -> list[Surface]:
+        rows = []
+        for line in lines:
+            start = self.message_start(line)
+            try:
+                row = self.decode_message(line[start:].rstrip("\0\t"))
+            except ValueError:
+                self.damaged += 1
+                continue
+            self.damaged += start > 0
+            if self._counter and "rain_mm" in row:
+                row["rain_mm"] = self._counter.amount_mm(row["rain_mm"])
+            if row:
+                rows.append(row)
+        return [surface_of(rows)] if rows else []

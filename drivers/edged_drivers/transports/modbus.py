@@ -1,0 +1,85 @@
+"""Modbus RTU and TCP: the only module that uses pymodbus, whose interface changes often."""
+
+import logging
+import time
+from typing import Any
+
+from pymodbus import FramerType, ModbusException
+from pymodbus.client.base import ModbusBaseSyncClient
+from pymodbus.transport import CommParams
+
+from edged_drivers.driver import Settings
+from edged_drivers.errors import DriverError
+from edged_drivers.transports.links import Link, open_link
+
+_MOST_BYTES = 600  # two of the longest frames; more in answer to one request is noise
+_EXCEPTIONS = {1: "no such function", 2: "no such address", 3: "bad value", 4: "device failure"}
+_GATEWAY_EXCEPTIONS = (10, 11)  # the device behind it did not answer
+
+# It logs an error for every stray byte. What matters reaches the status as a problem.
+logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
+
+
+class NoAnswer(DriverError):
+    """Nothing valid came in time. The answer may yet come."""
+
+
+class Refused(DriverError):
+    """The device answered, but not with the registers."""
+
+
+class Bus(ModbusBaseSyncClient):
+    """pymodbus's framing over our own link.
+
+    Its ready-made clients hide why a port did not open, have no keepalive, and wait for a reply
+    by waking every millisecond or two.
+    """
+
+    def __init__(self, settings: Settings, *, baud: int, framing: str, timeout_s: float) -> None:
+        framer = FramerType.SOCKET if settings.host else FramerType.RTU
+        super().__init__(framer, 0, CommParams(timeout_connect=timeout_s), None, None, None)
+        self._timeout_s = timeout_s
+        # RTU frames are parted by 3.5 characters of silence; USB adapters need longer to show it.
+        self._gap_s = max(0.02, 40 / (settings.baud or baud))
+        self._link: Link = open_link(settings, baud=baud, framing=framing, timeout_s=self._gap_s)
+        self._deadline = 0.0
+        self._heard_bytes = 0
+
+    def registers(self, device_id: int, function: int, address: int, count: int) -> list[int]:
+        """OSError if the link is lost."""
+        read = self.read_holding_registers if function == 3 else self.read_input_registers
+        try:
+            reply = read(address, count=count, device_id=device_id)
+        except ModbusException:
+            garbled = "a garbled answer: check baud, framing and wiring"
+            raise NoAnswer(garbled if self._heard_bytes else "no answer") from None
+        code = getattr(reply, "exception_code", 0)
+        if code in _GATEWAY_EXCEPTIONS:
+            raise NoAnswer("no answer behind the gateway")
+        if reply.isError():
+            raise Refused(f"address {address}: {_EXCEPTIONS.get(code, f'exception {code}')}")
+        if len(reply.registers) != count:
+            raise NoAnswer(f"{len(reply.registers)} registers in answer to a read of {count}")
+        return list(reply.registers)
+
+    def connect(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        self._link.close()
+
+    def send(self, request: bytes, addr: tuple[Any, ...] | None = None) -> int:
+        """Waits for the line to fall quiet, and drops whatever came unasked."""
+        give_up_at = time.monotonic() + self._timeout_s
+        while self._link.receive() and time.monotonic() < give_up_at:
+            time.sleep(self._gap_s)
+        self._link.send(request)
+        self._deadline, self._heard_bytes = time.monotonic() + self._timeout_s, 0
+        return len(request)
+
+    def recv(self, size: int | None) -> bytes:
+        while time.monotonic() < self._deadline and self._heard_bytes < _MOST_BYTES:
+            if data := self._link.receive()[:_MOST_BYTES]:
+                self._heard_bytes += len(data)
+                return data
+        return b""
