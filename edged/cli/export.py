@@ -1,5 +1,6 @@
 """`edged export`"""
 
+import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime
@@ -106,6 +107,6 @@ def _stamp(time_s: float) -> str:
 
 
 def _shown(days_s: Sequence[float], label: str) -> Iterator[float]:
-    errors = click.get_text_stream("stderr")
-    with click.progressbar(days_s, label=label, file=errors, hidden=not errors.isatty()) as bar:
+    hidden = not sys.stderr.isatty()
+    with click.progressbar(days_s, label=label, file=sys.stderr, hidden=hidden) as bar:
         yield from bar

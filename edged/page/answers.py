@@ -14,7 +14,7 @@ import orjson
 
 from edged.config import Config
 from edged.errors import EdgedError
-from edged.outputs.colours import HUMIDITY_COLOURS, TEMPERATURE_COLOURS
+from edged.outputs.colours import GAP_COLOURS, HUMIDITY_COLOURS, TEMPERATURE_COLOURS
 from edged.outputs.description import describe
 from edged.outputs.history import History
 from edged.outputs.messages import Message
@@ -91,7 +91,11 @@ class Answers:
             "scheduled": [one.name for one in products if isinstance(one, ScheduledProduct)],
             "days_s": days_s,
             "poll_s": self._poll_s,
-            "colours": {"humidity": HUMIDITY_COLOURS, "temperature": TEMPERATURE_COLOURS},
+            "colours": {
+                "humidity": HUMIDITY_COLOURS,
+                "temperature": TEMPERATURE_COLOURS,
+                "gaps": GAP_COLOURS,
+            },
         }
         return Answer.of(_JSON, [orjson.dumps(station)])
 

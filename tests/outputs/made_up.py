@@ -1,7 +1,12 @@
 """Random results for any declared product, and random steps."""
 
-import numpy as np
+import json
+from contextlib import closing
 
+import numpy as np
+from edged.store.writer import Store
+
+from edged.config import load_config
 from edged.outputs.identity import Identity
 from edged.outputs.messages import as_published, messages
 from edged.products import all_products
@@ -9,6 +14,7 @@ from edged.products.product import ModelStamp, Results, ScheduledProduct
 from edged.science.flags import Flag, Input
 from edged.science.site import Site
 from edged.science.steps import RADAR_LAYERS, STEP_S, WINDOW_S, Steps
+from tests.support import free_port
 
 DAY_S = 1_564_790_400.0  # 2019-08-03
 IDENTITY = Identity("payerne", Site(46.813, 6.943, 491), "Payerne", "A weather service")
@@ -93,3 +99,33 @@ def steps(time_s, seed=0, frequency_ghz=CHANNELS_GHZ, samples=40):
         relative_humidity_percent=measured(rows),
         radar_dbz=measured((rows, RADAR_LAYERS)),
     )
+
+
+def station(folder, station_id="payerne", name="Payerne", page="port = 0"):
+    """The configuration of a station in `folder`."""
+    (folder / "station.toml").write_text(
+        f"""
+        [station]
+        id = {json.dumps(station_id)}
+        name = {json.dumps(name)}
+        latitude = 46.813
+        longitude = 6.943
+        altitude_m = 491
+        data_dir = "state"
+        [[instrument]]
+        name = "radiometer"
+        driver = "rpg"
+        path = "radiometer"
+        [mqtt]
+        host = "127.0.0.1"
+        port = {free_port()}
+        [page]
+        {page}
+        """
+    )
+    return load_config(folder / "station.toml")
+
+
+def store(config, pieces_by_name, input_steps=()):
+    with closing(Store(config.station.data_dir)) as writer:
+        writer.commit(messages=all_messages(pieces_by_name, config.station.id), steps=input_steps)

@@ -1,0 +1,107 @@
+import json
+import socket
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+import pytest
+
+from edged.outputs.archive import write_day
+from edged.page import server
+from edged.page.server import Page
+from tests.outputs import made_up
+from tests.outputs.made_up import DAY_S, all_messages, every_product, step_times
+from tests.support import wait_until
+
+
+@pytest.fixture
+def config(tmp_path):
+    return made_up.station(tmp_path)
+
+
+@pytest.fixture
+def page(config):
+    with closing(Page(config, lambda: None)) as page:
+        yield page
+
+
+def get(page, path, method="GET", **headers):
+    with closing(HTTPConnection(urlsplit(page.url).netloc, timeout=60)) as connection:
+        connection.request(method, path, headers=headers)
+        response = connection.getresponse()
+        response.body = response.read()
+        return response
+
+
+def connect(page):
+    return socket.create_connection(("127.0.0.1", urlsplit(page.url).port), timeout=60)
+
+
+def served(page, path):
+    return sorted(map(json.dumps, json.loads(get(page, path).body)["messages"]))
+
+
+def sent(*made):
+    found = [message for pieces in made for message in all_messages(pieces)]
+    return sorted(json.dumps(json.loads(message.payload)) for message in found)
+
+
+def test_a_period_comes_from_the_archive_and_the_store_and_news_only_once(config, page):
+    assert served(page, "/api/period") == []
+    early, late, newest = (every_product(step_times(*at)) for at in ((1, 40), (41, 80), (81, 81)))
+    folder = config.station.data_dir / "archive"
+    write_day(folder, config.station.identity, DAY_S, early, [])
+    assert served(page, "/api/period") == sent(early)
+    made_up.store(config, late)
+    write_day(folder, config.station.identity, DAY_S, late, [])
+    assert served(page, f"/api/period?end_s={DAY_S + 86_400}") == sent(early, late)
+    news = f"/api/news?column={DAY_S + 80 * 90}"
+    assert served(page, news) == []
+    made_up.store(config, newest)
+    assert served(page, news) == sent({"column": newest["column"]})
+
+
+def test_a_damaged_archive_file_is_named_and_the_store_is_still_shown(config, page):
+    made = every_product(step_times(1, 3))
+    made_up.store(config, made)
+    path = write_day(config.station.data_dir / "archive", config.station.identity, DAY_S, made, [])
+    path.write_bytes(b"")
+    assert served(page, "/api/period") == sent(made)
+    assert path.name in json.loads(get(page, "/api/period").body)["problems"][0]
+
+
+def test_it_serves_only_its_own_files_and_only_under_a_local_name(page):
+    home = get(page, "/", Host="localhost:9000")
+    assert (home.status, page.url.startswith("http://127.0.0.1:")) == (200, True)
+    assert home.getheader("Content-Security-Policy").startswith("default-src 'none'")
+    assert get(page, "/api/station", Host="station.example").status == 403
+    assert get(page, "/../server.py").status == 404
+    assert get(page, "/", "POST").status == 501
+    for wrong in ("noon", "nan", "1e300"):
+        assert get(page, f"/api/period?end_s={wrong}").status == 400
+
+
+def test_a_taken_port_is_an_os_error_and_is_free_again_after_closing(tmp_path, config):
+    first = Page(config, lambda: None)
+    assert get(first, "/").status == 200
+    same = made_up.station(tmp_path, page=f"port = {urlsplit(first.url).port}")
+    with pytest.raises(OSError, match="in use"):
+        Page(same, lambda: None)
+    first.close()
+    with closing(Page(same, lambda: None)) as second:
+        assert get(second, "/").status == 200
+
+
+def test_stalled_browsers_are_limited_in_number_and_in_time(page, monkeypatch):
+    monkeypatch.setattr(server._Handler, "timeout", 200)
+    with ExitStack() as stack:
+        stalled = [stack.enter_context(connect(page)) for _ in range(server.MAX_CONNECTIONS - 1)]
+        assert get(page, "/").status == 200
+        wait_until(lambda: len(page._server._opened_s) == len(stalled))
+        stalled.append(stack.enter_context(connect(page)))
+        assert stack.enter_context(connect(page)).recv(1) == b""
+        monkeypatch.setattr(server, "MAX_CONNECTION_S", 0)
+        assert {connection.recv(1) for connection in stalled} == {b""}
+        monkeypatch.undo()
+    wait_until(lambda: not page._server._opened_s)
+    assert get(page, "/").status == 200
