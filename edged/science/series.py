@@ -39,13 +39,23 @@ def lookup(time_s: Floats, values: Floats, wanted_s: Floats) -> Floats:
     return np.where(found, np.append(values, np.nan)[rows], np.nan)
 
 
+def latest(
+    time_s: Floats, values: Floats, wanted_s: Floats, oldest_s: float = OLDEST_READING_S
+) -> Floats:
+    """The last value up to each wanted time, and NaN where that is older than `oldest_s`."""
+    present = np.isfinite(values)
+    rows = np.searchsorted(time_s[present], wanted_s, side="right")
+    age_s = wanted_s - np.append(-np.inf, time_s[present])[rows]
+    return np.where(age_s <= oldest_s, np.append(np.nan, values[present])[rows], np.nan)
+
+
 def hourly(surface: Surface) -> Surface:
     """A row for each UTC hour that has records: the readings at its end, and the rain in it.
 
     A row rests on the three hours up to its time. The caller leaves out an hour that has not ended.
     """
     hour_s = np.unique(period_end_s(surface.time_s, HOUR_S))
-    readings = {name: _latest(surface.time_s, getattr(surface, name), hour_s) for name in _READINGS}
+    readings = {name: latest(surface.time_s, getattr(surface, name), hour_s) for name in _READINGS}
     return Surface.of(hour_s, **readings, rain_mm=_hourly_rain_mm(surface, hour_s))
 
 
@@ -67,13 +77,6 @@ def daily(hours: Surface, day_ends_s: float = 0) -> "pd.DataFrame":
             "rain_mm": days["rain_mm"].sum(min_count=HOURS_FOR_DAILY_RAIN),
         }
     )
-
-
-def _latest(time_s: Floats, values: Floats, hour_s: Floats) -> Floats:
-    present = np.isfinite(values)
-    rows = np.searchsorted(time_s[present], hour_s, side="right")
-    age_s = hour_s - np.append(-np.inf, time_s[present])[rows]
-    return np.where(age_s <= OLDEST_READING_S, np.append(np.nan, values[present])[rows], np.nan)
 
 
 def _hourly_rain_mm(surface: Surface, hour_s: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import torch
@@ -38,6 +38,28 @@ class Standardise(torch.nn.Module):
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         return (values - self.mean) / self.sd
+
+
+class Select(torch.nn.Module):
+    """Keeps some of the features, so that models which use different ones can share an input."""
+
+    def __init__(self, columns: Iterable[int]) -> None:
+        super().__init__()
+        self.columns = torch.nn.Buffer(torch.tensor(list(columns), dtype=torch.long))
+
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        return values.index_select(1, self.columns)
+
+
+class Mean(torch.nn.Module):
+    """An ensemble."""
+
+    def __init__(self, members: Iterable[torch.nn.Module]) -> None:
+        super().__init__()
+        self.members = torch.nn.ModuleList(members)
+
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        return torch.stack([member(values) for member in self.members]).mean(dim=0)
 
 
 def fit(

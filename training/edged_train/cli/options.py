@@ -31,3 +31,8 @@ out_option = click.option(
     help="The model folder to write.",
 )
 seed_option = click.option("--seed", default=0, show_default=True, type=click.IntRange(0, 2**31))
+notes_option = click.option(
+    "--notes",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Markdown to end the model card with, such as the data's credits and limits.",
+)

@@ -73,6 +73,7 @@ ALTITUDE = Column(
     (-500, 9000),
     {"m": SAME, "ft": (0.3048, 0)},
 )
+POSITION = (LATITUDE, LONGITUDE, ALTITUDE)
 PRESSURE = Column(
     "pressure_hpa",
     "((station|stn|air|surface)_?)?(pressure|press|pres)|p|bp|prs|(本站)?气压"

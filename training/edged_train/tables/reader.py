@@ -1,7 +1,8 @@
 """Files to one table of known quantities, by station and time."""
 
 import csv
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -9,7 +10,17 @@ import pandas as pd
 
 from edged.errors import EdgedError
 from edged_train.tables import cells
-from edged_train.tables.columns import DATE, DAY, MONTH, STATION, TIME, YEAR, Column, plain
+from edged_train.tables.columns import (
+    DATE,
+    DAY,
+    MONTH,
+    POSITION,
+    STATION,
+    TIME,
+    YEAR,
+    Column,
+    plain,
+)
 from edged_train.tables.files import read_cells
 
 
@@ -32,11 +43,9 @@ def read_table(
     quantities = [*required, *optional]
     parts = []
     for path in paths:
-        try:
+        with _naming(path):
             found = _find_columns(path, [*other_times, *quantities], headings or {})
             parts.append(_convert(found, quantities, other_times, timezone, dates))
-        except (EdgedError, csv.Error, ValueError) as error:
-            raise EdgedError(f"{path}: {error}") from error
     keys = ["station", "time_s", *(column.name for column in other_times)]
     table = pd.concat(parts).reindex(columns=[*keys, *(column.name for column in quantities)])
     if missing := [column.name for column in required if table[column.name].isna().all()]:
@@ -45,6 +54,28 @@ def read_table(
             f"or name its heading with --column {missing[0]}=HEADING"
         )
     return _merged(table, keys)
+
+
+def read_stations(path: Path) -> pd.DataFrame:
+    """The columns of POSITION by station, from a table with a row for each."""
+    with _naming(path):
+        found = _find_columns(path, POSITION, {})
+        if not {"station", "latitude", "longitude"} <= found.keys():
+            raise EdgedError("it needs columns headed station, latitude and longitude")
+        table = pd.DataFrame(index=found["station"][0].index)
+        for column in POSITION:
+            if column.name in found:
+                written, conversion = found[column.name]
+                table[column.name] = cells.numbers(written, column, conversion)
+    return table.groupby(found["station"][0].astype(str)).first()
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (EdgedError, csv.Error, ValueError) as error:
+        raise EdgedError(f"{path}: {error}") from error
 
 
 Found = dict[str, tuple[pd.Series, tuple[float, float]]]  # a column's cells and conversion
