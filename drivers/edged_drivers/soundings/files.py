@@ -1,0 +1,99 @@
+"""Finds which format a file is in. This is the package's only module that reads files."""
+
+import io
+import logging
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from edged_drivers.errors import DriverError, PassedOver
+from edged_drivers.soundings import cma, igra, research, wyoming, wyoming_csv
+from edged_drivers.soundings.sounding import Ascent, Skipped, Sounding
+
+MAX_BYTES = 2_000_000_000  # unzipped; IGRA's longest records are several hundred MB
+_HEAD_BYTES = 16_384
+_FORMATS = (research, igra, wyoming, wyoming_csv, cma)
+_KNOWN = "IGRA2, Wyoming text or CSV, ARM or GRUAN netCDF, or a CMA export"
+_TABLE, _INFORMATION = "_data.txt", "_info.txt"  # Wyoming's two blocks, saved apart
+
+log = logging.getLogger(__name__)
+
+
+def sounding_files(paths: Iterable[Path]) -> list[Path]:
+    """The given files, and those in and below the given folders."""
+    found = [
+        file
+        for path in paths
+        for file in (sorted(path.rglob("[!.]*")) if path.is_dir() else [path])
+        if not file.is_dir()
+    ]
+    return list(dict.fromkeys(found))
+
+
+def read_soundings(path: Path) -> list[Sounding]:
+    """A file's ascents, oldest first. Any that cannot be used are logged; none is a DriverError."""
+    try:
+        if path.name.endswith(_INFORMATION) and _renamed(path, _INFORMATION, _TABLE).exists():
+            raise PassedOver(f"it is read with its {_TABLE} file")
+        data = _read(path)
+        if path.name.endswith(_TABLE) and (below := _renamed(path, _TABLE, _INFORMATION)).exists():
+            data += b"\n" + _read(below)
+        soundings, skipped = decode_soundings(data)
+    except OSError as error:
+        raise DriverError(f"{path}: {error.strerror}") from error
+    except DriverError as error:
+        raise type(error)(f"{path}: {error}") from error
+    if skipped:
+        total = len(skipped) + len(soundings)
+        log.warning("%s: %d of %d ascents left out; %s", path, len(skipped), total, skipped[0])
+    return soundings
+
+
+def decode_soundings(data: bytes) -> tuple[list[Sounding], list[str]]:
+    """The ascents in a file's bytes, oldest first, and why each of the others was left out."""
+    ascents = list(_unzipped(data) if data.startswith(b"PK\x03\x04") else _ascents(data))
+    soundings = [found for found in ascents if isinstance(found, Sounding)]
+    skipped = [found.reason for found in ascents if isinstance(found, Skipped)]
+    if not soundings:
+        raise DriverError(skipped[0] if skipped else "it holds no ascent")
+    return sorted(soundings, key=lambda found: (found.release_s, found.station)), skipped
+
+
+def _ascents(data: bytes) -> Iterator[Ascent]:
+    head = data[:_HEAD_BYTES]
+    for layout in _FORMATS:
+        if layout.recognises(head):
+            ascents: Iterator[Ascent] = layout.decode(data)
+            return ascents
+    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise DriverError("it is UTF-16 text; save it as UTF-8")
+    raise DriverError(f"it is not {_KNOWN}" if data.strip() else "it is empty")
+
+
+def _unzipped(data: bytes) -> Iterator[Ascent]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = [member for member in archive.infolist() if not member.is_dir()]
+            _check_size(sum(member.file_size for member in members))
+            for member in members:
+                try:
+                    yield from _ascents(archive.read(member))
+                except DriverError as error:
+                    yield Skipped(f"{member.filename}: {error}")
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        raise DriverError(f"the zip file is cut off, corrupt or locked ({error})") from error
+
+
+def _read(path: Path) -> bytes:
+    _check_size(path.stat().st_size)
+    return path.read_bytes()
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise DriverError(f"it holds {size:,} bytes, and the limit is {MAX_BYTES:,}; split it")
+
+
+def _renamed(path: Path, ending: str, other: str) -> Path:
+    return path.with_name(path.name.removesuffix(ending) + other)
