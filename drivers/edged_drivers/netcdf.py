@@ -25,7 +25,7 @@ MAX_VALUES = 100_000_000  # of one variable; a day of 1 s profiles with 1,000 ga
 UNIX_TIME = "seconds since 1970-01-01 00:00:00"
 
 _CLASSIC_MAGIC, _HDF5_MAGIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05"), b"\x89HDF\r\n\x1a\n"
-_UNWRITTEN = "it holds zeros where data should be, as while it is being copied"
+UNWRITTEN = "it holds zeros where data should be, as while it is being copied"
 _SECONDS_IN = {"ms": 1e-3, "millisec": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86_400}
 _TIME_UNITS = re.compile(
     r"\s*(ms|millisec|min|s|h|d)[a-z]* +since +(\d{4})-(\d\d?)-(\d\d?)"
@@ -102,7 +102,7 @@ def measured(dataset: "Dataset", name: str, shape: tuple[int, ...]) -> Floats:
     if values.size:
         is_zero = np.atleast_2d(values)[..., -4:].view(f"u{values.itemsize}") == 0
         if is_zero.flat[-1] or is_zero.all(axis=-1).any():
-            raise Incomplete(_UNWRITTEN)
+            raise Incomplete(UNWRITTEN)
     return values
 
 
@@ -131,7 +131,7 @@ def unix_times(dataset: "Dataset", name: str = "time", *, units: str = "") -> Fl
     if ((stored[1:] == 0) & (np.fmax.accumulate(stored)[:-1] > 0)).any() or (
         len(stored) > 2 and not stored.any()
     ):
-        raise Incomplete(_UNWRITTEN)
+        raise Incomplete(UNWRITTEN)
     origin_s, unit_s = time_units(units or text_attribute(dataset[name], "units"))
     earliest_s, latest_s = _YEARS_1980_TO_2200_S
     with np.errstate(invalid="ignore", over="ignore"):
@@ -140,14 +140,14 @@ def unix_times(dataset: "Dataset", name: str = "time", *, units: str = "") -> Fl
     return np.where((time_s > earliest_s) & (time_s < latest_s), time_s, np.nan)
 
 
-def ranges_m(dataset: "Dataset") -> Floats:
-    """A radar's `range` axis."""
-    range_m = floats(dataset, "range")
-    if range_m.ndim != 1:
-        raise DriverError(f"range has the shape {range_m.shape}, where one dimension is expected")
-    if len(range_m) and range_m[-1] == 0:
-        raise Incomplete(_UNWRITTEN)
-    return range_m * (1000 if text_attribute(dataset["range"], "units") == "km" else 1)
+def axis(dataset: "Dataset", name: str) -> Floats:
+    """A radar's ranges or a radiometer's frequencies."""
+    values = floats(dataset, name)
+    if values.ndim != 1:
+        raise DriverError(f"{name} has the shape {values.shape}, where one dimension is expected")
+    if len(values) and values[-1] == 0:
+        raise Incomplete(UNWRITTEN)
+    return values * (1000 if text_attribute(dataset[name], "units") == "km" else 1)
 
 
 def earliest_s(time_s: Floats) -> float:

@@ -48,7 +48,7 @@ _UNITS = {
         "mph miles/hour": Unit(0.44704),
         "knots knot kn kt kts": Unit(1852 / 3600),
     },
-    "wind_direction_deg": {"deg degree degrees °": Unit()},
+    "wind_direction_deg": {"deg degree degrees": Unit()},
     "rain_rate_mm_h": {
         "mm/h mmh-1 mm/hr mm/hour": Unit(),
         "mm/min": Unit(60),
@@ -63,7 +63,7 @@ QUANTITIES = tuple(_UNITS)
 def _plain(spelling: str) -> str:
     """ "Deg C", "°C" and "℃" are all "c"; "m/s" and "m_s" are both "ms"."""
     text = unicodedata.normalize("NFKC", spelling).lower()
-    return re.sub(r"^deg(rees?)?|[^a-z0-9%]", "", text)
+    return re.sub(r"^deg(rees?)?|[^a-z0-9%]", "", text)  # a bare degree comes to nothing
 
 
 _BY_SPELLING = {
@@ -77,6 +77,10 @@ def find_unit(quantity: str, spelling: str) -> Unit | None:
     return _BY_SPELLING[quantity].get(_plain(spelling))
 
 
+def unit_names(quantity: str) -> str:
+    return ", ".join(names.split()[0] for names in _UNITS[quantity])
+
+
 def unit(quantity: str, spelling: str) -> Unit:
     """As `find_unit`, but an unknown unit is an error that lists the known ones.
 
@@ -84,6 +88,6 @@ def unit(quantity: str, spelling: str) -> Unit:
     273.15
     """
     if (found := find_unit(quantity, spelling)) is None:
-        known = ", ".join(names.split()[0] for names in _UNITS[quantity])
+        known = unit_names(quantity)
         raise DriverError(f"{spelling[:40]!r} is not a unit of {quantity}; use one of {known}")
     return found

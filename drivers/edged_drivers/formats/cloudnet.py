@@ -31,7 +31,7 @@ def _times(dataset: "Dataset") -> Floats:
 
 def _decode(data: bytes, _origin: Origin) -> list[Radar]:
     with netcdf.open_dataset(data) as dataset:
-        time_s, range_m = _times(dataset), netcdf.ranges_m(dataset)
+        time_s, range_m = _times(dataset), netcdf.axis(dataset, "range")
         shape = (len(time_s), len(range_m))
         dbz = netcdf.measured(dataset, "Zh", shape)
         is_measured = np.ones(len(time_s), np.bool_)

@@ -29,10 +29,11 @@ def _times(dataset: "Dataset") -> Floats:
 
 def _decode(data: bytes, _origin: Origin) -> list[Radar]:
     with netcdf.open_dataset(data) as dataset:
-        time_s, range_m = _times(dataset), netcdf.ranges_m(dataset)
+        time_s, range_m = _times(dataset), netcdf.axis(dataset, "range")
         shape = (len(time_s), len(range_m))
         dbz, snr_db = (netcdf.measured(dataset, name, shape) for name in (_Z, _SNR))
-        is_measured = ~np.isnan(dbz + snr_db).all(axis=1)  # a working receiver gives noise at least
+        # A working receiver gives noise at least.
+        is_measured = np.asarray(~np.isnan(dbz + snr_db).all(axis=1))
         np.copyto(dbz, np.nan, where=~(snr_db >= _LEAST_SNR_DB))
         ratio_db = None
         if {_CROSS_Z, _CROSS_SNR} <= dataset.variables.keys():

@@ -50,7 +50,7 @@ def _decibels(linear: Floats) -> Floats:
 
 def _decode(data: bytes, _origin: Origin) -> list[Radar]:
     with netcdf.open_dataset(data) as dataset:
-        time_s, range_m = _times(dataset), netcdf.ranges_m(dataset)
+        time_s, range_m = _times(dataset), netcdf.axis(dataset, "range")
         shape = (len(time_s), len(range_m))
         # Only .mmclx has Ze, from which the radar has taken insects. All of these are linear.
         is_free_of_insects = {"Ze", "SNR"} <= dataset.variables.keys()

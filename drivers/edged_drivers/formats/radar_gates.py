@@ -16,8 +16,8 @@ MAX_GATES = 4096
 _MOST_TILT_DEG = 2.0
 _HIGHEST_GATE_M = 50_000
 _STRONGEST_DBZ = 90.0  # more is damage
-# In the KAZR sample insects depolarise by -14 dB or more and reach 3.5 km; ice gives -23 dB.
-_INSECT_DB, _SURELY_NO_INSECT_DB = -14.0, -18.0
+# In the KAZR sample insects depolarise by -15 dB or more and reach 3.5 km; ice gives -23 dB.
+_INSECT_DB, _SURELY_NO_INSECT_DB = -15.0, -21.0
 _INSECT_CEILING_M = 4000.0
 _INSECT_STRONGEST_DBZ = -5.0  # stronger echo that depolarises is melting snow
 _INSECT_SHARE = 0.15  # of an echo's gates whose depolarisation is known
@@ -75,8 +75,8 @@ def _clear_insects_and_specks(dbz: Floats, depolarisation_db: Floats, height_m: 
     peak_z = np.maximum.reduceat(z, firsts)
     is_low = height_m[gate[firsts + gates - 1]] < _INSECT_CEILING_M
     is_swarm = count(ratio_db >= _INSECT_DB) > _INSECT_SHARE * count(~np.isnan(ratio_db))
-    # One insect is a point, which the pulse smears over a few gates. Cloud fills two or more.
-    is_point = (gates == 1) | (is_low & (np.add.reduceat(z, firsts) < 2 * peak_z))
+    # One insect is a point, which the pulse smears over a few gates. Cloud fills three or more.
+    is_point = (gates == 1) | (is_low & (np.add.reduceat(z, firsts) < 3 * peak_z))
     is_speck = is_point & (count(ratio_db < _SURELY_NO_INSECT_DB) == 0)
     is_weak = peak_z < 10 ** (_INSECT_STRONGEST_DBZ / 10)
     dbz.flat[at[np.repeat(is_weak & ((is_low & is_swarm) | is_speck), gates)]] = -np.inf

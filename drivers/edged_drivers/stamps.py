@@ -1,0 +1,109 @@
+"""Dates and times as text files spell them, read and written."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime, tzinfo
+from math import nan
+
+import numpy as np
+
+from edged_drivers.blocks import Floats
+from edged_drivers.errors import DriverError
+
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_YEARS = range(1980, 2200)  # anything else is damage, or a clock that was never set
+_LAST_FIELDS = (_YEARS[-1], 12, 31, 23, 59, 59)
+_EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001  (wall clocks have no zone)
+_UNIX_TIME = re.compile(r"\d{10}(\.\d*)?", re.ASCII)
+_SPELLED = re.compile(
+    r"(\d{1,4})([-/. ])(\d\d?|[a-z]{3,9})\2(\d{1,4})"
+    r"(?:[ t_]+(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?)? *([ap]m)? *(z|utc|gmt)?",
+    re.ASCII,
+)
+# Whether a row holds a stamp at all; a heading does not.
+HAS_STAMP = re.compile(r"\d:\d\d|\d{4}-\d\d-\d|\d{10}|\d[./]\d\d?[./]\d\d")
+
+
+def wall_s(year: int, month: int, day: int, hour: int, minute: int, second: float) -> float:
+    """A wall clock's reading, counted as if it were UTC. NaN if there is no such time."""
+    is_midnight = (hour, minute, second) == (24, 0, 0)  # as loggers can be set to write it
+    if year not in _YEARS or not (is_midnight or (hour < 24 and minute < 60 and second < 60)):
+        return nan
+    try:
+        midnight_s = datetime(year, month, day, tzinfo=UTC).timestamp()
+    except ValueError:
+        return nan
+    return midnight_s + hour * 3600 + minute * 60 + second
+
+
+def wall_times_s(fields: Floats) -> Floats:
+    """As `wall_s`, for rows of year, month, day, hour, minute and whole second."""
+    is_time = (fields == fields.round()).all(axis=1)
+    is_time &= ((fields >= (_YEARS[0], 1, 1, 0, 0, 0)) & (fields <= _LAST_FIELDS)).all(axis=1)
+    year, month, day, hour, minute, second = np.where(is_time[:, None], fields, 0).astype(int).T
+    months = (12 * (year - 1970) + month - 1).astype("datetime64[M]")
+    days = months.astype("datetime64[D]") + (day - 1)
+    time_s = days.astype(float) * 86_400 + hour * 3600 + minute * 60 + second
+    return np.where(is_time & (days < months + 1), time_s, nan)
+
+
+class StampReader:
+    """Reads ISO 8601, Unix seconds, 2024/01/31, 31.01.2024, 31 Jan 2024, 31/01/24 and 1/31/2024.
+
+    Which of the last two a file uses is `day_first`. If that is None, the first date that can be
+    read only one way decides, and an earlier one that can be read both ways is an error.
+    """
+
+    def __init__(self, day_first: bool | None = None) -> None:
+        self._day_first = day_first
+
+    def read(self, texts: Iterable[str]) -> tuple[Floats, Floats]:
+        """Wall-clock readings, NaN if unreadable, and their offsets from UTC, NaN if not given."""
+        wall_times, offsets_s = np.array([self.read_one(text) for text in texts]).reshape(-1, 2).T
+        return wall_times, offsets_s
+
+    def read_one(self, text: str) -> tuple[float, float]:
+        if _UNIX_TIME.fullmatch(text):
+            return float(text), 0.0
+        try:
+            moment = datetime.fromisoformat(text)
+        except ValueError:
+            found = _SPELLED.fullmatch(text.lower())
+            return (self._spelled(found), 0.0 if found[9] else nan) if found else (nan, nan)
+        if moment.year not in _YEARS:
+            return nan, nan
+        if (offset := moment.utcoffset()) is None:
+            return (moment - _EPOCH).total_seconds(), nan
+        return (moment.replace(tzinfo=None) - _EPOCH).total_seconds(), offset.total_seconds()
+
+    def _spelled(self, found: re.Match[str]) -> float:
+        first, separator, middle, last, hour, minute, second, half, _ = found.groups("0")
+        if not (middle.isdigit() or middle[:3] in MONTHS):
+            return nan
+        month = int(middle) if middle.isdigit() else MONTHS.index(middle[:3]) + 1
+        if len(first) == 4:
+            year, day = int(first), int(last)
+        # A shorter year is what is left of a line that was joined late, or cut.
+        elif len(last) == 4 or (len(last) == 2 and (separator != "-" or not middle.isdigit())):
+            year, day = int(last) + 2000 * (len(last) == 2), int(first)
+            if middle.isdigit() and separator != "." and not self._is_day_first(day, month, found):
+                day, month = month, day
+        else:
+            return nan
+        hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half == "pm")
+        return wall_s(year, month, day, hours, int(minute), float(second))
+
+    def _is_day_first(self, first: int, second: int, found: re.Match[str]) -> bool:
+        if self._day_first is None and (first > 12) != (second > 12):
+            self._day_first = first > 12
+        if self._day_first is None and first != second:
+            raise DriverError(
+                f"in {found[0]!r} the day or the month may come first: "
+                "set day_first to true or false, or write dates as 2024-01-31"
+            )
+        return bool(self._day_first)
+
+
+def spell(time_s: Floats, layout: str, zone: tzinfo | None = None) -> list[str]:
+    """For encoders: each time to the nearest second, in `zone` or else UTC."""
+    return [datetime.fromtimestamp(round(at), zone or UTC).strftime(layout) for at in time_s]
