@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from edged_drivers.errors import DriverError, PassedOver
-from edged_drivers.soundings import cma, igra, research, wyoming, wyoming_csv
+from edged_drivers.soundings import bufr, cma, igra, research, wyoming, wyoming_csv
 from edged_drivers.soundings.sounding import Ascent, Skipped, Sounding
 
 MAX_BYTES = 2_000_000_000  # unzipped; IGRA's longest records are several hundred MB
 _HEAD_BYTES = 16_384
-_FORMATS = (research, igra, wyoming, wyoming_csv, cma)
-_KNOWN = "IGRA2, Wyoming text or CSV, ARM or GRUAN netCDF, or a CMA export"
+_FORMATS = (research, igra, wyoming, wyoming_csv, cma, bufr)
+_KNOWN = "IGRA2, Wyoming text or CSV, ARM or GRUAN netCDF, a CMA export, or BUFR TEMP"
 _TABLE, _INFORMATION = "_data.txt", "_info.txt"  # Wyoming's two blocks, saved apart
 
 log = logging.getLogger(__name__)

@@ -24,8 +24,9 @@ _HEADER = re.compile(rb"#(\w{11}) (\d{4}) (\d\d) (\d\d) (\d\d) (\d\d)(\d\d) ([ \
 _DAY_S = 86_400
 _UNKNOWN = 99
 _MISSING = (-9999, -8888)
-# Pa, m, and tenths of degC, % and K of dew-point depression.
-_COLUMNS = (slice(9, 15), slice(16, 21), slice(22, 27), slice(28, 33), slice(34, 39))
+# MMMSS since release, Pa, m, and tenths of degC, % and K of dew-point depression.
+_COLUMNS = [slice(*at) for at in ((3, 8), (9, 15), (16, 21), (22, 27), (28, 33), (34, 39))]
+_AT_THE_SURFACE_S = 3  # where quality control took the surface level, one this early stands in
 _WIDTH = _COLUMNS[-1].stop
 
 
@@ -48,8 +49,11 @@ def _ascent(header: re.Match[bytes], lines: list[bytes]) -> Ascent:
     if len(lines) != int(header[8]) or any(len(line) < _WIDTH for line in lines):
         return launch.skipped(f"has {len(lines)} lines, or a cut one, for {int(header[8])} levels")
     text = np.array(lines, f"S{_WIDTH}").view("S1").reshape(len(lines), _WIDTH)
-    pascals, metres, celsius, percent, depression = (_numbers(text[:, at]) for at in _COLUMNS)
-    surfaces = np.flatnonzero((text[:, 1] == b"1") & np.isfinite(pascals + celsius))
+    elapsed, pascals, metres, celsius, percent, depression = (
+        _numbers(text[:, at]) for at in _COLUMNS
+    )
+    lowest = (text[:, 1] == b"1") | (elapsed <= _AT_THE_SURFACE_S)
+    surfaces = np.flatnonzero(lowest & np.isfinite(pascals + celsius))
     if not len(surfaces):
         return launch.skipped("has no surface level")
     kelvin = celsius / 10 + ZERO_CELSIUS_K
