@@ -1,0 +1,77 @@
+"""edged-train train"""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+import numpy as np
+
+from edged.cli.options import site_option
+from edged.errors import ConfigError
+from edged.science.site import Site
+from edged_train.cli.options import out_option, seed_option
+from edged_train.profile import options
+from edged_train.profile.absorption import HATPRO_GHZ, Channels
+from edged_train.profile.ascents import Ascents, read_ascents
+from edged_train.profile.cards import score_table
+from edged_train.profile.recipe import Recipe, train
+
+_ONE_PLACE_DEG = 3.0
+
+
+@click.command()
+@options.soundings_argument
+@out_option
+@site_option
+@click.option("--worldwide", is_flag=True, help="For any site up to 3,000 m, instead of one.")
+@options.frequencies_option
+@options.hold_out_option
+@options.prior_option
+@click.option("--batches", default=12_000, show_default=True, type=click.IntRange(10, 10**6))
+@click.option("--model-version", help="Named in every message.  [default: site-<today>]")
+@seed_option
+def command(
+    soundings: tuple[Path, ...],
+    out: Path,
+    site: Site | None,
+    worldwide: bool,
+    channels: Channels | None,
+    hold_out: tuple[Path, ...],
+    priors: tuple[Path, ...],
+    batches: int,
+    model_version: str | None,
+    seed: int,
+) -> None:
+    """Train the radiometer's two models from SOUNDINGS, which are files or folders.
+
+    The models are for the radiometer at --site, or else for where the sondes were launched.
+    """
+    if site and worldwide:
+        raise ConfigError("give --site or --worldwide, not both")
+    out.mkdir(parents=True, exist_ok=True)  # fail now, not after the training
+    ascents = read_ascents(soundings, options.warn)
+    recipe = Recipe(
+        ascents=ascents,
+        held_out=read_ascents(hold_out, options.warn) if hold_out else None,
+        priors=priors,
+        site=None if worldwide else site or _launch_site(ascents),
+        channels=channels or HATPRO_GHZ,
+        batches=batches,
+        seed=seed,
+    )
+    version = model_version or f"site-{datetime.now(UTC).date()}"
+    for model in train(recipe, version, options.command_line(), out, options.track):
+        click.echo(f"\n{model.folder}, on simulated measurements:")
+        for name, rows in model.manifest["scores"].items():
+            click.echo(f"\n{score_table(rows, name)}")
+    click.echo(f"\nTo use them: edged models install {out} -c station.toml")
+
+
+def _launch_site(ascents: Ascents) -> Site:
+    places = np.c_[ascents.latitude, ascents.longitude, ascents.altitude_m]
+    places = places[np.isfinite(places).all(axis=1)]
+    if not len(places) or np.ptp(places[:, :2], axis=0).max() > _ONE_PLACE_DEG:
+        raise ConfigError(
+            "the soundings do not name one place; give the radiometer's with --site LAT,LON,ALT"
+        )
+    return Site(*np.median(places, axis=0).tolist())

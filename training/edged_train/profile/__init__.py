@@ -1,0 +1,1 @@
+"""The radiometer's two models: from soundings, through simulated instruments, to ONNX."""

@@ -1,0 +1,94 @@
+"""Model cards, written from the manifest so that the two cannot disagree."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from edged_train.report import markdown_table
+
+_PURPOSE = {
+    "profile": """Humidity and temperature at 93 heights up to 10 km, each with a standard deviation, from 20
+steps of a microwave radiometer, surface sensors and, where there is one, a cloud radar. It is an
+LSTM after Zhou et al. (2022). A zenith radiometer resolves two or three independent layers, so
+the profiles are smooth and inversions are weaker than they really are.""",
+    "spectrum": """The columns of water vapour and cloud liquid from one step of a microwave radiometer, and each
+channel and surface value as the others predict it, which is how a faulty one is found. The liquid
+is not clipped at zero, so that its clear-sky offset can be measured.""",
+}
+
+_CARD = """# {name}, version {version}
+
+{purpose}
+
+It takes {frequencies} GHz.
+It runs at latitudes {latitude}, longitudes {longitude} and altitudes {altitude_m} m, and not in rain.
+
+## What was measured and what was simulated
+
+**Measured:** the temperature and humidity of {ascents:,} radiosonde ascents. They belong to the
+weather services and research programmes that observed them.
+
+{sources}
+
+**Simulated:** every brightness temperature, cloud, radar echo, sensor error and gap, and all
+change within a window. The ascents were varied and moved to other altitudes. Absorption is a
+blend of pyrtlib's {absorption}.{priors}
+The measured HATPRO records of Payerne (2019-08-03) and Juelich (2023-05-01) were looked at while
+the simulated errors were designed, so they are no independent test; no weight was fitted to them.
+{fine_tuning}
+## Scores
+
+{method}
+
+{scores}
+
+## Rebuilding it
+
+    {command}
+"""
+
+_SIMULATED_SCORES = """**All inputs are simulated**, with absorption model {test_absorption}, which training did not use, and a
+calibration error drawn for each case. Expect larger errors against real sondes. Ascents with over
+85 % humidity from the ground to 600 m are left out. "Inside" is how often the truth lies within
+the stated 90 % interval. Validation ascents are other launches of the training stations, and set
+the width of that interval. {held_out}"""
+
+
+def score_table(rows: Mapping[str, Mapping[str, float]], corner: str = "") -> str:
+    columns = list(dict.fromkeys(name for row in rows.values() for name in row))
+    cells = [[label, *(_cell(row.get(name)) for name in columns)] for label, row in rows.items()]
+    return markdown_table([corner, *columns], cells)
+
+
+def card(manifest: Mapping[str, Any]) -> str:
+    training, region = manifest["training"], manifest["regions"][0]
+    held_out = "No other station was scored."
+    if training["held_out"]:
+        names = " and ".join(training["held_out"])
+        held_out = f"The sites of {names} had no part in training or tuning."
+    priors = ""
+    if training["priors"]:
+        priors = (
+            f"\nA tenth of the cases come from the covariances {', '.join(training['priors'])}."
+        )
+    return _CARD.format(
+        name=manifest["name"],
+        version=manifest["version"],
+        purpose=_PURPOSE[manifest["feature_set"]],
+        frequencies=", ".join(f"{f:g}" for f in manifest["frequency_ghz"]),
+        **{key: f"{low:g} to {high:g}" for key, (low, high) in region.items()},
+        ascents=sum(training["ascents"].values()),
+        sources=", ".join(f"{name} ({count:,})" for name, count in training["ascents"].items()),
+        absorption=", ".join(training["absorption"]),
+        priors=priors,
+        fine_tuning=f"\n{training['fine_tuning']}\n" if "fine_tuning" in training else "",
+        method=training.get("scoring")
+        or _SIMULATED_SCORES.format(test_absorption=training["test_absorption"], held_out=held_out),
+        scores="\n\n".join(score_table(rows, name) for name, rows in manifest["scores"].items()),
+        command=training["command"],
+    )
+
+
+def _cell(value: float | None) -> str:
+    if value is None:
+        return ""
+    return f"{value:,}" if isinstance(value, int) else f"{value:.{1 if abs(value) >= 30 else 2}f}"

@@ -1,0 +1,116 @@
+"""What sensors do to a scene: calibration error, noise, faults and gaps."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from edged.science.steps import RADAR_LAYERS, WINDOW_STEPS
+from edged_drivers.blocks import Booleans, Floats, Integers
+from edged_train.profile.absorption import Channels
+from edged_train.profile.chance import Chance
+from edged_train.profile.clouds import STEPS
+from edged_train.profile.scenes import Windows
+
+AnyWindows = TypeVar("AnyWindows", bound=Windows)
+
+SURFACE_SD = np.array([0.3, 0.5, 3.0], np.float32)  # hPa, K, %
+_STEP_NOISE_K = 0.06
+_SURFACE_NOISE = np.array([0.03, 0.05, 0.4], np.float32)
+_FEWEST_STEPS = 4
+
+
+def calibration_sd_k(channels: Channels) -> Floats:
+    """Of a radiometer in good order. Where the sky is opaque it is as warm as the hot load."""
+    frequency_ghz = [32, 50, 52.3, 53.86, 54.9, 65, 70]
+    return np.interp(channels, frequency_ghz, [0.3, 0.7, 0.7, 0.4, 0.2, 0.2, 0.7]).astype("f4")
+
+
+def well_kept(scenes: AnyWindows, channels: Channels, chance: Chance) -> AnyWindows:
+    """Sensors in good order, with errors drawn for each case. Scores are taken on these."""
+    tb_error_k = calibration_sd_k(channels) * chance.normal(1, len(channels))
+    return _read(scenes, tb_error_k, SURFACE_SD * chance.normal(1, 3), chance)
+
+
+def in_the_field(scenes: AnyWindows, channels: Channels, chance: Chance) -> AnyWindows:
+    """Every error and fault together. The models are trained on these."""
+    read = miscalibrated(scenes, channels, chance)
+    return with_gaps(with_dead_sensors(read, channels, chance), chance)
+
+
+def miscalibrated(scenes: AnyWindows, channels: Channels, chance: Chance) -> AnyWindows:
+    """Sensors from new to neglected."""
+    count = len(channels)
+    neglect = np.exp(chance.normal(1, 1).clip(-0.3) * 0.55)
+    # A poor liquid-nitrogen calibration moves all of a receiver's channels together.
+    error = 0.9 * chance.normal(1, count) + 0.45 * chance.normal(1, 2)[..., _receiver(channels)]
+    tb_error_k = calibration_sd_k(channels) * neglect * error
+    astray = chance.happens(0.02 * neglect**2, 1, count)  # interference, or a failing detector
+    tb_error_k += astray * chance.normal(1, count) * np.exp(0.8 + 0.7 * chance.normal(1, count))
+    surface_error = SURFACE_SD * chance.normal(1, 3) * (1 + 2 * chance.happens(0.1, 1, 3))
+    surface_error[..., 0] += chance.happens(0.1, 1) * 2 * chance.normal(1)  # another height
+    return _read(scenes, tb_error_k, surface_error, chance)
+
+
+def with_dead_sensors(windows: AnyWindows, channels: Channels, chance: Chance) -> AnyWindows:
+    count = len(channels)
+    dead = chance.happens(chance.happens(0.3, 1, 1) * np.float32(1.4 / count), 1, count)
+    dead |= chance.happens(0.005, 1, 2)[..., _receiver(channels)]
+    dead &= ~dead.all(axis=2, keepdims=True)
+    surface_dead = chance.happens(0.05, 1, 3) | chance.happens(0.06, 1, 1)
+    return replace(
+        windows,
+        tb_k=np.where(dead, np.nan, windows.tb_k),
+        surface=np.where(surface_dead, np.nan, windows.surface),
+    )
+
+
+def with_gaps(windows: AnyWindows, chance: Chance) -> AnyWindows:
+    """Empty steps, slow surface sensors, and a radar that is absent, silent or partly blind."""
+    empty, other = _empty_steps(chance), _empty_steps(chance)
+    spoiled = empty & chance.happens(0.6, 1)  # these are masked for every instrument
+    flickers = chance.happens(0.03, 1, windows.tb_k.shape[2]) & other[..., None]
+    period = chance.uniform(2, 21, 1).astype(int)
+    slow = (STEPS + chance.uniform(0, 20, 1).astype(int)) % period > 0
+    surface_silent = spoiled | (slow & chance.happens(0.15, 1))
+
+    layers = np.arange(RADAR_LAYERS)
+    blind = layers < chance.uniform(-2, 2.2, 1)
+    blind |= layers > np.where(chance.happens(0.1, 1), chance.uniform(20, 43, 1), RADAR_LAYERS)
+    radar_silent = chance.happens(0.55, 1) | spoiled | other
+    return replace(
+        windows,
+        tb_k=np.where(empty[..., None] | flickers, np.nan, windows.tb_k),
+        surface=np.where(surface_silent[..., None], np.nan, windows.surface),
+        radar_dbz=np.where(blind[:, None] | radar_silent[..., None], np.nan, windows.radar_dbz),
+    )
+
+
+def without_radar(windows: AnyWindows) -> AnyWindows:
+    return replace(windows, radar_dbz=np.full_like(windows.radar_dbz, np.nan))
+
+
+def _receiver(channels: Channels) -> Integers:
+    return (np.array(channels) > 40).astype(int)
+
+
+def _read(
+    scenes: AnyWindows, tb_error_k: Floats, surface_error: Floats, chance: Chance
+) -> AnyWindows:
+    noisiness = chance.uniform(0, 2.5, 1, 1)
+    noise_k = noisiness * _STEP_NOISE_K * chance.normal(*scenes.tb_k.shape[1:])
+    surface_noise = noisiness * _SURFACE_NOISE * chance.normal(*scenes.surface.shape[1:])
+    surface = (scenes.surface + surface_error + surface_noise).astype(np.float32)
+    surface[..., 2] = surface[..., 2].clip(1, 100)
+    return replace(scenes, tb_k=scenes.tb_k + tb_error_k + noise_k, surface=surface)
+
+
+def _empty_steps(chance: Chance) -> Booleans:
+    """Scattered holes, regular scans, or one long silence."""
+    scattered = chance.happens(chance.uniform(0, 0.6, 1), WINDOW_STEPS)
+    scans = (STEPS / chance.uniform(3, 10, 1) + chance.uniform(0, 1, 1)) % 1 < 0.22
+    silence = (STEPS - chance.uniform(0, 20, 1)) % WINDOW_STEPS < chance.uniform(1, 16, 1)
+    empty = scattered & chance.happens(0.2, 1)
+    empty |= scans & chance.happens(0.2, 1)
+    empty |= silence & chance.happens(0.2, 1)
+    return np.asarray(empty & ((~empty).sum(axis=1, keepdims=True) >= _FEWEST_STEPS))

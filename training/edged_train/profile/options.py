@@ -1,0 +1,81 @@
+"""What the radiometer's commands share: options, warnings and progress."""
+
+import re
+import shlex
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+from rich.console import Console
+from rich.progress import track as rich_track
+
+_LOWEST_GHZ, _HIGHEST_GHZ = 10.0, 200.0
+_FEWEST_CHANNELS, _MOST_CHANNELS = 2, 64
+EXISTING = click.Path(exists=True, path_type=Path)
+
+
+def _channels(
+    _context: click.Context, _option: click.Parameter, text: str | None
+) -> tuple[float, ...] | None:
+    if text is None:
+        return None
+    try:
+        channels = tuple(float(word) for word in re.findall(r"[^\s,;\[\]]+", text))
+    except ValueError:
+        raise click.BadParameter("give numbers in GHz, such as 22.24,23.04,31.4") from None
+    if outside := [f for f in channels if not _LOWEST_GHZ <= f <= _HIGHEST_GHZ]:
+        raise click.BadParameter(f"{outside[0]:g} is not {_LOWEST_GHZ:g} to {_HIGHEST_GHZ:g} GHz")
+    if len(set(channels)) < len(channels):
+        raise click.BadParameter("a frequency is given twice")
+    if not _FEWEST_CHANNELS <= len(channels) <= _MOST_CHANNELS:
+        raise click.BadParameter(f"give {_FEWEST_CHANNELS} to {_MOST_CHANNELS} channels")
+    return tuple(sorted(channels))
+
+
+soundings_argument = click.argument("soundings", nargs=-1, required=True, type=EXISTING)
+frequencies_option = click.option(
+    "--frequencies",
+    "channels",
+    metavar="GHZ,GHZ,...",
+    callback=_channels,
+    help="The radiometer's channels.  [default: the 14 of a HATPRO or HTG3]",
+)
+hold_out_option = click.option(
+    "--hold-out",
+    multiple=True,
+    type=EXISTING,
+    help="Soundings to score on. Their sites are kept out of training. May be repeated.",
+)
+prior_option = click.option(
+    "--prior",
+    "priors",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A TROPoe mean and covariance to draw more cases from. May be repeated.",
+)
+models_option = click.option(
+    "--models",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder that `train` wrote.  [default: the shipped models]",
+)
+
+
+def warn(text: str) -> None:
+    click.echo(f"Warning: {text}", err=True)
+
+
+def track(steps: range, title: str) -> Iterable[int]:
+    """A bar on a terminal, and a line for each tenth in a log."""
+    console = Console(stderr=True)
+    if console.is_terminal:
+        yield from rich_track(steps, title, console=console)
+        return
+    for index, step in enumerate(steps):
+        if index % max(len(steps) // 10, 200) == 0:
+            click.echo(f"{title}: {100 * index // len(steps)} %", err=True)
+        yield step
+
+
+def command_line() -> str:
+    return shlex.join(["edged-train", *sys.argv[1:]])

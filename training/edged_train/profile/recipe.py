@@ -1,0 +1,139 @@
+"""From ascents to the two exported models."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from edged.errors import EdgedError
+from edged.models.runner import Model
+from edged.science.site import Site
+from edged_train.fitting import seed_everything
+from edged_train.profile import manifests, scoring
+from edged_train.profile.absorption import TEST_MODEL, TRAINING_MODELS, Channels
+from edged_train.profile.ascents import Ascents, at_sites_of, for_validation
+from edged_train.profile.chance import Chance
+from edged_train.profile.climate import Climate
+from edged_train.profile.instruments import in_the_field
+from edged_train.profile.learning import (
+    Track,
+    calibrate_profile,
+    calibrate_spectrum,
+    fit_profile,
+    fit_spectrum,
+)
+from edged_train.profile.networks import ProfileNetwork, SpectrumNetwork
+from edged_train.profile.priors import draw_from_prior
+from edged_train.profile.scenes import Scenes
+
+FEWEST_ASCENTS = 50
+_CASES_A_BATCH = 6
+_MOST_CASES = 300_000
+_VALIDATION_CASES = 8000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    ascents: Ascents
+    held_out: Ascents | None
+    priors: Sequence[Path]
+    site: Site | None  # None for the whole world
+    channels: Channels
+    batches: int
+    seed: int
+
+    @property
+    def cases(self) -> int:
+        return int(np.clip(self.batches * _CASES_A_BATCH, 2000, _MOST_CASES))
+
+    def climates(self, generator: np.random.Generator) -> tuple[Climate, Climate]:
+        """For training and for validation. Neither has a site that is held out."""
+        ascents = self.ascents
+        if self.held_out:
+            ascents = ascents[~at_sites_of(ascents, self.held_out)]
+        if len(ascents) < FEWEST_ASCENTS:
+            raise EdgedError(
+                f"only {len(ascents)} ascents to train on; at least {FEWEST_ASCENTS} are needed, "
+                "and some years of them for a good model"
+            )
+        chosen = for_validation(ascents)
+        drawn = [draw_from_prior(path, generator) for path in self.priors]
+        training = Climate(ascents[~chosen], self.site, Ascents.join(drawn) if drawn else None)
+        return training, Climate(ascents[chosen], self.site)
+
+    def scoring_sets(self, validation: Climate) -> dict[str, Ascents]:
+        sets = {}
+        if self.held_out:
+            sources = self.held_out.source
+            sets = {str(name): self.held_out[sources == name] for name in np.unique(sources)}
+        sets["validation"] = validation.ascents
+        return {name: validation.at_site(scoring.to_score(each)) for name, each in sets.items()}
+
+
+def train(recipe: Recipe, version: str, command: str, out: Path, track: Track) -> list[Model]:
+    generator = seed_everything(recipe.seed)
+    channels = recipe.channels
+    training, validation = recipe.climates(generator)
+    scenes = training.scenes(channels, recipe.cases, generator, track)
+    unseen = validation.scenes(channels, min(recipe.cases, _VALIDATION_CASES), generator, track)
+
+    profile, spectrum = ProfileNetwork(len(channels)), SpectrumNetwork(len(channels))
+    fit_profile(profile, scenes, channels, recipe.batches, generator, track)
+    fit_spectrum(spectrum, scenes, channels, recipe.batches, generator, track)
+    windows = in_the_field(unseen, channels, Chance(generator, len(unseen)))
+    calibrate_profile(profile, windows)
+    calibrate_spectrum(spectrum, unseen, channels, generator)
+
+    shared = {
+        "version": version,
+        "frequency_ghz": list(channels),
+        "regions": [training.region],
+        "input_ranges": manifests.input_ranges(scenes),
+        "training": _provenance(recipe, training, command),
+        "scores": {},
+    }
+    parameters = {"parameters": {"error_samples": manifests.error_samples(profile, windows)}}
+    sets = recipe.scoring_sets(validation)
+    return [
+        _score_and_write(profile, manifests.PROFILE | shared | parameters, sets, unseen, out),
+        _score_and_write(spectrum, manifests.SPECTRUM | shared, sets, unseen, out),
+    ]
+
+
+def _score_and_write(
+    network: ProfileNetwork | SpectrumNetwork,
+    description: dict[str, Any],
+    sets: dict[str, Ascents],
+    examples: Scenes,
+    out: Path,
+) -> Model:
+    """The scores are those of the exported graph, as the daemon runs it."""
+    scores = {}
+    with TemporaryDirectory() as scratch:
+        model = manifests.write(network, description, examples, Path(scratch))
+        for name, ascents in sets.items():
+            scenes = scoring.observe(ascents, tuple(description["frequency_ghz"]))
+            if isinstance(network, ProfileNetwork):
+                scores[name] = scoring.rounded(scoring.profile_rows(model, ascents, scenes))
+            else:
+                scores[name] = scoring.rounded(scoring.column_rows(model, scenes))
+    return manifests.write(network, description | {"scores": scores}, examples, out)
+
+
+def _provenance(recipe: Recipe, training: Climate, command: str) -> dict[str, Any]:
+    return {
+        "inputs": "simulated from measured radiosonde ascents",
+        "ascents": dict(Counter(training.ascents.source.tolist())),
+        "held_out": np.unique(recipe.held_out.source).tolist() if recipe.held_out else [],
+        "priors": [path.stem for path in recipe.priors],
+        "absorption": list(TRAINING_MODELS),
+        "test_absorption": TEST_MODEL,
+        "cases": recipe.cases,
+        "batches": recipe.batches,
+        "seed": recipe.seed,
+        "command": command,
+    }

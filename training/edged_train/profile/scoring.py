@@ -1,0 +1,122 @@
+"""The protocol that every simulated score follows."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from edged.models.runner import Model
+from edged.science.features import spectrum_features
+from edged.science.thermodynamics import absolute_humidity_g_m3
+from edged_drivers.blocks import Booleans, Floats
+from edged_train.profile.absorption import TEST_MODEL, Channels, tabulate
+from edged_train.profile.ascents import Ascents
+from edged_train.profile.atmosphere import HEIGHT_M
+from edged_train.profile.chance import Chance
+from edged_train.profile.instruments import well_kept, without_radar
+from edged_train.profile.learning import Z_90, window_features
+from edged_train.profile.scenes import Scenes, Windows, simulate
+
+Profiles = Mapping[str, Floats]  # by the names of the profile model's outputs
+Scores = dict[str, float]
+
+HUMIDITY, TEMPERATURE = "relative_humidity_percent", "temperature_k"
+CASES = 4000
+_SATURATED_PERCENT = 85
+_RAIN_BASE_M = 600
+
+
+def sonde_rain(humidity_percent: Floats) -> Booleans:
+    """The rule of Zhou et al. (2022): over 85 % all the way from the ground to 600 m."""
+    low = humidity_percent[:, : np.count_nonzero(HEIGHT_M <= _RAIN_BASE_M)]
+    return np.asarray((low > _SATURATED_PERCENT).all(axis=1))
+
+
+def sonde_cloud(humidity_percent: Floats) -> Booleans:
+    return np.asarray((humidity_percent[:, : len(HEIGHT_M)] > _SATURATED_PERCENT).any(axis=1))
+
+
+def to_score(ascents: Ascents) -> Ascents:
+    """Those without rain, evenly thinned or repeated to about CASES."""
+    dry = ascents[~sonde_rain(ascents.relative_humidity_percent)] or ascents
+    if len(dry) > CASES:
+        return dry[np.linspace(0, len(dry) - 1, CASES).astype(int)]
+    return dry[np.tile(np.arange(len(dry)), min(CASES // len(dry), 20))]
+
+
+def observe(ascents: Ascents, channels: Channels, seed: int = 0) -> Scenes:
+    """Through the absorption model that training never uses, and sensors in good order."""
+    chance = Chance(np.random.default_rng([seed, len(ascents)]), len(ascents))
+    return well_kept(simulate(ascents, tabulate(TEST_MODEL, channels), chance), channels, chance)
+
+
+def retrieve(model: Model, windows: Windows) -> Profiles:
+    return model.run(window=window_features(windows))
+
+
+def climatology(ascents: Ascents) -> Profiles:
+    """Each source's own mean profile: a generous baseline, as it has seen the answers."""
+    means = {}
+    for name in (HUMIDITY, TEMPERATURE):
+        truth = getattr(ascents, name)[:, : len(HEIGHT_M)]
+        means[name] = np.empty_like(truth)
+        for source in np.unique(ascents.source):
+            means[name][ascents.source == source] = truth[ascents.source == source].mean(axis=0)
+    return means
+
+
+def rms(errors: Floats) -> float:
+    return float(np.sqrt(np.mean(np.square(errors, dtype=float))))
+
+
+def inside_percent(errors: Floats, sd: Floats) -> float:
+    """How often the truth is inside the 90 % interval."""
+    return float(100 * np.mean(np.abs(errors) <= Z_90 * sd))
+
+
+def profile_scores(found: Profiles, truth: Windows) -> Scores:
+    humidity = found[HUMIDITY] - truth.relative_humidity_percent
+    temperature = found[TEMPERATURE] - truth.temperature_k
+    density = absolute_humidity_g_m3(found[TEMPERATURE], found[HUMIDITY])
+    density = density - absolute_humidity_g_m3(truth.temperature_k, truth.relative_humidity_percent)
+    scores = {
+        "RH RMSE (points)": rms(humidity),
+        "T RMSE (K)": rms(temperature),
+        "vapour RMSE (g/m3)": rms(density),
+    }
+    if "temperature_sd_k" in found:
+        scores["RH inside (%)"] = inside_percent(humidity, found["relative_humidity_sd_percent"])
+        scores["T inside (%)"] = inside_percent(temperature, found["temperature_sd_k"])
+        scores["vapour inside (%)"] = inside_percent(density, found["absolute_humidity_sd_g_m3"])
+    return scores
+
+
+def rounded(rows: Mapping[str, Scores]) -> dict[str, Scores]:
+    return {
+        label: {name: round(value, 2) for name, value in row.items()} for label, row in rows.items()
+    }
+
+
+def profile_rows(model: Model, ascents: Ascents, scenes: Scenes) -> dict[str, Scores]:
+    return {
+        "with radar": profile_scores(retrieve(model, scenes), scenes),
+        "without radar": profile_scores(retrieve(model, without_radar(scenes)), scenes),
+        "its own mean profile": profile_scores(climatology(ascents), scenes),
+    }
+
+
+def column_rows(model: Model, scenes: Scenes) -> dict[str, Scores]:
+    found = model.run(step=spectrum_features(scenes.tb_k[:, -1], scenes.surface[:, -1]))
+    iwv_kg_m2, lwp_g_m2 = scenes.iwv_kg_m2[:, -1], scenes.lwp_g_m2[:, -1]
+    vapour, liquid = found["iwv_kg_m2"] - iwv_kg_m2, found["lwp_g_m2"] - lwp_g_m2
+    return {
+        "model": {
+            "IWV RMSE (kg/m2)": rms(vapour),
+            "LWP RMSE (g/m2)": rms(liquid),
+            "IWV inside (%)": inside_percent(vapour, found["iwv_sd_kg_m2"]),
+            "LWP inside (%)": inside_percent(liquid, found["lwp_sd_g_m2"]),
+        },
+        "its own mean": {
+            "IWV RMSE (kg/m2)": float(iwv_kg_m2.std()),
+            "LWP RMSE (g/m2)": float(lwp_g_m2.std()),
+        },
+    }
