@@ -31,6 +31,7 @@ _SIDEBAND_GHZ = 0.1
 # Filters miss their nominal centre by tens of MHz, and most are 230 to 400 MHz wide.
 _CENTRE_SD_GHZ = 0.02
 _WIDEST_GHZ = 0.4
+_VAPOUR_STRENGTH_SD = 0.01  # all models share the same laboratory line strengths
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,8 @@ class Absorption:
             np.exp(terms @ self.dry) + np.exp(terms @ self.wet) * air.vapour_hpa[..., None]
         )
 
-    def liquid_np_km(self, air: Air, liquid_g_m3: Floats) -> Floats:
-        rows = (air.temperature_k - _LIQUID_K[0]).round().clip(0, len(_LIQUID_K) - 1).astype(int)
+    def liquid_np_km(self, temperature_k: Floats, liquid_g_m3: Floats) -> Floats:
+        rows = (temperature_k - _LIQUID_K[0]).round().clip(0, len(_LIQUID_K) - 1).astype(int)
         cases = np.arange(len(self.liquid))[:, None]
         return np.asarray(self.liquid[cases, rows] * liquid_g_m3[..., None])
 
@@ -99,7 +100,9 @@ def uncertain_absorption(channels: Channels, chance: Chance) -> Absorption:
         slope, curvature = (high - low) / 2, high + low - 2 * centre
         return np.asarray(blend(part) + shift * slope + spread * curvature / 2)
 
-    return Absorption(models[0].frequency_ghz, filtered("dry"), filtered("wet"), blend("liquid"))
+    wet = filtered("wet")
+    wet[:, 0] += _VAPOUR_STRENGTH_SD * chance.normal(1)  # the first term is the constant
+    return Absorption(models[0].frequency_ghz, filtered("dry"), wet, blend("liquid"))
 
 
 def _table_states() -> tuple[Floats, Floats, Floats]:

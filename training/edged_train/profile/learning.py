@@ -10,7 +10,7 @@ from torch import Tensor
 from edged.science.features import profile_features, spectrum_features
 from edged_drivers.blocks import Floats
 from edged_train.fitting import tensor
-from edged_train.profile.absorption import Channels
+from edged_train.profile.absorption import TRAINING_MODELS, Channels, tabulate
 from edged_train.profile.atmosphere import HEIGHT_M, thickness_m
 from edged_train.profile.chance import Chance
 from edged_train.profile.instruments import in_the_field, miscalibrated, with_dead_sensors
@@ -22,6 +22,7 @@ Track = Callable[[range, str], Iterable[int]]
 
 BATCH = 256
 Z_90 = 1.645
+_LIQUID_OFFSET_G_M2 = 70
 _THICKNESS_KM = tensor(thickness_m(HEIGHT_M) / 1000)
 
 
@@ -129,6 +130,7 @@ def spectrum_errors(
 ) -> tuple[tuple[Tensor, Tensor], tuple[Tensor, Tensor]]:
     """Errors and sd of the columns, and of the expected readings in the first `checked` cases."""
     chance = Chance(generator, len(steps))
+    steps = _with_liquid_offset(steps, channels, chance, checked)
     read = miscalibrated(steps, channels, chance)
     masked = with_dead_sensors(read, channels, chance)
     features = tensor(spectrum_features(masked.tb_k, masked.surface)[:, -1])
@@ -145,9 +147,25 @@ def calibrate_spectrum(
 ) -> None:
     steps = _last_steps(scenes)
     with torch.no_grad():
-        column, expected = spectrum_errors(network, steps, channels, generator, len(steps))
+        column, expected = spectrum_errors(network, steps, channels, generator, len(steps) // 2)
         network.column_sd_scale *= _widening(column[0] / column[1])
         network.expected_sd_scale *= _widening(expected[0] / expected[1])
+
+
+def _with_liquid_offset(steps: Scenes, channels: Channels, chance: Chance, spared: int) -> Scenes:
+    """Thin cloud added or taken away, even to below zero, in all but the first cases.
+
+    A network that never saw negative liquid would flatten out near zero. It would then hide a
+    calibration offset, and with it any thin cloud that the offset cancels.
+    """
+    offset_g_m2 = chance.uniform(-_LIQUID_OFFSET_G_M2, _LIQUID_OFFSET_G_M2, 1)
+    offset_g_m2[:spared] = 0
+    cloud_k = steps.temperature_k[:, np.searchsorted(HEIGHT_M, 1500), None]
+    opacity = tabulate(TRAINING_MODELS[-1], channels).liquid_np_km(cloud_k, offset_g_m2 / 1000)
+    contrast_k = (cloud_k[..., None] - steps.tb_k).clip(0)
+    return replace(
+        steps, tb_k=steps.tb_k + opacity * contrast_k, lwp_g_m2=steps.lwp_g_m2 + offset_g_m2
+    )
 
 
 def _adapt(

@@ -37,7 +37,7 @@ def simulate(air: Air, absorption: Absorption, chance: Chance) -> Scenes:
     clouds = draw_clouds(air, chance)
     gas_np_km = absorption.gas_np_km(air)
     most = clouds.amount.max(axis=1, keepdims=True).clip(0.1)
-    liquid_np_km = absorption.liquid_np_km(air, clouds.liquid_g_m3 * most)
+    liquid_np_km = absorption.liquid_np_km(air.temperature_k, clouds.liquid_g_m3 * most)
     clear_k, half_k, full_k = (
         brightness_k(air, gas_np_km + share * liquid_np_km, absorption.frequency_ghz)[:, None]
         for share in (0, 0.5, 1)
