@@ -1,0 +1,142 @@
+"""The simulated twin of each driver: what it writes, and over which links."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from edged_drivers.blocks import Block
+from edged_drivers.formats import (
+    cloudnet,
+    cma_radiometer,
+    cost716,
+    eprofile,
+    kazr,
+    mira,
+    radar_dat,
+    radiometrics,
+    rpg_ascii,
+    rpg_writer,
+    sinex_tro,
+    suominet,
+    surface_csv,
+    toa5,
+    yccr,
+)
+from edged_drivers.formats.nwp import open_meteo
+from edged_drivers.samples import Surface
+from edged_drivers.simulation.weather import HOUR_S, Weather
+
+GROWING = ("growing", "rewritten", "finished")
+WHOLE = ("finished", "rewritten")
+WIRES = ("pty", "tcp", "socket")
+_FRESH_S = 600  # weather that is older is not written beside a spectrum
+_NWP_ERROR = {"temperature_k": 1.5, "relative_humidity_percent": -5, "wind_speed_m_s": 0.5}
+
+
+@dataclass(frozen=True)
+class Output:
+    """One series of files, an hour each. A format with no `parts` can only be written whole."""
+
+    kind: str
+    name: str | Callable[[Any], str]  # for strftime, or from the block
+    parts: Callable[..., tuple[bytes, bytes]] | None = None
+    whole: Callable[..., bytes] | None = None
+    with_weather: bool = False  # the encoder takes a surface record for each spectrum
+    counts: bool = False  # the header holds the count of records, and is patched
+    evenly_spaced: bool = False  # the format has no stamps, so a gap starts a new file
+
+    def file_name(self, block: Block, hour_s: float) -> str:
+        if isinstance(self.name, str):
+            return time.strftime(self.name, time.gmtime(hour_s))
+        return self.name(block)
+
+    def encode(self, block: Block, weather: Weather) -> tuple[bytes, bytes]:
+        """The header and the records."""
+        arguments = (block, _weather_at(block, weather)) if self.with_weather else (block,)
+        if self.whole:
+            return b"", self.whole(*arguments)
+        assert self.parts
+        return self.parts(*arguments)
+
+    def pieces(self, block: Block) -> Iterator[Block]:
+        """An hour's records, as the files that hold them."""
+        steps_s = np.diff(block.time_s).round()
+        gaps = np.flatnonzero(steps_s != steps_s.min(initial=np.inf)) + 1
+        edges = [0, *(gaps.tolist() if self.evenly_spaced else []), len(block)]
+        return (block[first:last] for first, last in pairwise(edges) if last > first)
+
+
+def _weather_at(block: Block, weather: Weather) -> Block | None:
+    surface = weather.records("surface", block.time_s[0] - _FRESH_S, block.time_s[-1])
+    if surface is None or not len(surface):
+        return None
+    rows = (np.searchsorted(surface.time_s, block.time_s, side="right") - 1).clip(0)
+    return replace(surface[rows], time_s=block.time_s)
+
+
+def nwp_run(weather: Weather, run_s: float, position_deg: tuple[float, float]) -> bytes:
+    """The weather to come, with a steady error. Nothing if a recording does not reach so far."""
+    valid_s = run_s + HOUR_S * np.arange(25.0)
+    found = [weather.records("surface", at_s - _FRESH_S, at_s) for at_s in valid_s]
+    hours = [block[-1:] for block in found if isinstance(block, Surface) and len(block)]
+    if len(hours) < len(valid_s):
+        return b""
+    truth = Surface.join(hours).columns()
+    air, humidity, wind = (truth[name] + error for name, error in _NWP_ERROR.items())
+    fields = {
+        "temperature_2m_k": air,
+        "relative_humidity_2m_percent": humidity.clip(0),
+        "wind_speed_10m_m_s": wind,
+    }
+    return open_meteo.encode(position_deg, valid_s, fields)
+
+
+@dataclass(frozen=True)
+class Twin:
+    links: tuple[str, ...]  # the first is the default
+    outputs: tuple[Output, ...] = ()
+    keys: dict[str, Any] = field(default_factory=dict)  # that its configuration needs
+    variants: tuple[str, ...] = ()
+
+
+_UTC = {"timezone": "UTC"}
+_HOURLY = "%Y%m%d_%H0000"
+_RPG_ENDINGS = {"surface": "MET", "housekeeping": "HKD", "infrared": "IRT", "radiometer": "BRT"}
+_RPG = tuple(
+    Output(kind, f"Y%Y/M%m/D%d/%y%m%d%H.{ending}", rpg_writer.encode_parts, counts=True)
+    for kind, ending in _RPG_ENDINGS.items()
+)
+_RPG_ASCII = tuple(
+    Output(kind, f"%y%m%d%H.{_RPG_ENDINGS[kind]}.ASC", rpg_ascii.encode_parts)
+    for kind in ("surface", "radiometer")
+)
+_CMA = Output("radiometer", f"YMWR_{_HOURLY}.txt", cma_radiometer.encode_parts, with_weather=True)
+_LV1 = Output("radiometer", f"{_HOURLY}_lv1.csv", radiometrics.encode_parts, with_weather=True)
+_EPROFILE = Output("radiometer", f"MWR_{_HOURLY}.nc", whole=eprofile.encode, with_weather=True)
+_DAT = Output("radar", radar_dat.file_name, whole=radar_dat.encode, evenly_spaced=True)
+
+TWINS = {
+    "rpg": Twin(GROWING, _RPG),
+    "rpg-ascii": Twin(GROWING + WIRES, _RPG_ASCII, _UTC),
+    "cma-radiometer": Twin(GROWING + WIRES, (_CMA,), _UTC),
+    "radiometrics": Twin(GROWING + WIRES, (_LV1,)),
+    "eprofile": Twin(WHOLE, (_EPROFILE,)),
+    "yccr": Twin(GROWING, (Output("radar", f"YCCR_{_HOURLY}.BIN", yccr.encode_parts),)),
+    "radar-dat": Twin(WHOLE, (_DAT,)),
+    "mira": Twin(WHOLE, (Output("radar", f"{_HOURLY}.mmclx", whole=mira.encode),)),
+    "kazr": Twin(WHOLE, (Output("radar", f"kazr_{_HOURLY}.nc", whole=kazr.encode),)),
+    "cloudnet": Twin(WHOLE, (Output("radar", f"radar_{_HOURLY}.nc", whole=cloudnet.encode),)),
+    "wxt": Twin(WIRES, variants=("polled", "no-crc")),
+    "nmea": Twin(WIRES, variants=("mda",)),
+    "modbus": Twin(WIRES),
+    "toa5": Twin(GROWING, (Output("surface", f"TOA5_{_HOURLY}.dat", toa5.encode_parts),), _UTC),
+    "csv": Twin(GROWING, (Output("surface", f"{_HOURLY}.csv", surface_csv.encode_parts),)),
+    "sinex-tro": Twin(WHOLE, (Output("gnss", f"{_HOURLY}.tro", whole=sinex_tro.encode),)),
+    "cost716": Twin(WHOLE, (Output("gnss", f"cost_{_HOURLY}.dat", whole=cost716.encode),)),
+    "suominet": Twin(("growing",), (Output("gnss", suominet.file_name, suominet.encode_parts),)),
+    "nwp": Twin(("finished",)),
+}
