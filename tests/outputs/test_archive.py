@@ -1,6 +1,8 @@
 import resource
 import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import netCDF4
 import numpy as np
@@ -21,7 +23,6 @@ from edged_drivers.driver import Origin
 from edged_drivers.errors import DriverError, OtherFormat
 from tests.outputs import made_up
 from tests.outputs.made_up import DAY_S, IDENTITY, all_messages, every_product, step_times
-from tests.support import program
 
 NEWER_MODEL = ModelStamp("profile-lstm", "2", "b" * 64)
 
@@ -163,7 +164,8 @@ def test_other_files_and_cut_ones_are_refused(tmp_path):
 
 
 def test_it_passes_the_cf_checker(tmp_path):
-    checker = program("compliance-checker")
+    pytest.importorskip("compliance_checker")
+    checker = Path(sys.executable).with_name("compliance-checker")
     path = write(tmp_path, step_times(1, 100))
     command = [checker, "--test=cf:1.8", "--criteria=strict", path]
     report = subprocess.run(command, capture_output=True, text=True, timeout=200)

@@ -21,7 +21,7 @@ export const valueAxis = (label, more) => ({
   ...AXIS,
   label,
   size: 38,
-  space: 28,
+  space: 22,
   values: (_plot, ticks) => ticks.map((tick) => String(Number(tick.toFixed(3))).replace("-", "−")),
   ...more,
 });
@@ -110,10 +110,14 @@ export class ColourScale {
       box.style.background = `rgb(${red} ${green} ${blue})`;
       return box;
     });
-    const marks = [this.low, (this.low + this.high) / 2, this.high];
-    const labels = marks.map((mark) =>
-      element("span", {}, `${number(mark, mark % 1 ? 1 : 0)} ${unit}`),
-    );
+    const span = this.high - this.low;
+    const every = [2, 5, 10, 20, 25, 40].find((step) => span / step <= 4.5) ?? 50;
+    const labels = [];
+    for (let mark = Math.ceil(this.low / every) * every; mark <= this.high; mark += every) {
+      const label = element("span", {}, number(mark), mark + every > this.high && ` ${unit}`);
+      label.style.left = `${(100 * (mark - this.low)) / span}%`;
+      labels.push(label);
+    }
     return [element("div", {}, ...boxes), element("div", {}, ...labels)];
   }
 }

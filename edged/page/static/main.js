@@ -84,7 +84,7 @@ function staleness() {
     return station.days_s.includes(shown) ? "" : "The station has no data of this day.";
   if (!newestS) return "There are no products yet.";
   return status && seconds(status.time) - newestS > STALE_S
-    ? `The newest data is old: ${date(newestS)}, ${clock(newestS)} UTC.`
+    ? `The newest data is old: ${longDate(newestS)}, ${clock(newestS)} UTC.`
     : "";
 }
 

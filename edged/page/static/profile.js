@@ -22,7 +22,7 @@ export class Profile {
         WARM,
         "Temperature (°C)",
         () => this.rangeC,
-        valueAxis(undefined, { size: 6, values: () => [] }),
+        valueAxis(undefined, { size: 12, values: () => [] }),
       ),
     ];
   }
@@ -82,7 +82,7 @@ export class Profile {
 
 function note(message, cloud) {
   const leftOut = [
-    ...(message.excluded_channels_ghz ?? []).map((ghz) => `${ghz} GHz`),
+    ...(message.excluded_channels_ghz ?? []).map((ghz) => `${ghz}\u00a0GHz`),
     ...(message.excluded_surface ?? []),
   ];
   const parts = [
