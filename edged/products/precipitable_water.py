@@ -10,7 +10,7 @@ from edged.products.product import ModelStamp, Results, ScheduledProduct, Variab
 from edged.science import precipitable_water as water
 from edged.science.flags import Flag, Input
 from edged.science.record import Record
-from edged.science.series import HOUR_S, lookup, period_end_s
+from edged.science.series import HOUR_S, latest, lookup, period_end_s
 from edged_drivers.blocks import Floats
 from edged_drivers.samples import Surface
 
@@ -176,10 +176,3 @@ PRODUCT = ScheduledProduct(
     compute=compute,
     training_command="edged-train precipitable-water",
 )
-
-
-def latest(time_s: Floats, values: Floats, wanted_s: Floats, oldest_s: float) -> Floats:
-    present = np.isfinite(values)
-    rows = np.searchsorted(time_s[present], wanted_s, side="right")
-    age_s = wanted_s - np.append(-np.inf, time_s[present])[rows]
-    return np.where(age_s <= oldest_s, np.append(np.nan, values[present])[rows], np.nan)

@@ -37,6 +37,7 @@ FIELDS = tuple(LIMITS)
 @dataclass(frozen=True, kw_only=True)
 class NwpSettings(Settings):
     model: str | None = None  # which of an Open-Meteo file's models; by default the first
+    day_first: bool | None = None  # for a table with dates such as 01/02/2027
 
 
 def lay_out(run_s: Floats, valid_s: Floats, fields: Mapping[str, Floats]) -> Forecast:

@@ -3,7 +3,6 @@
 import csv
 import itertools
 import re
-from datetime import UTC, datetime
 
 import numpy as np
 
@@ -16,14 +15,13 @@ from edged_drivers.formats.nwp.open_meteo import MAX_BYTES, check_place, one_run
 from edged_drivers.lines import lines_of
 from edged_drivers.local_time import required_zone, utc_from_local
 from edged_drivers.samples import Forecast
+from edged_drivers.stamps import StampReader
 
 LINES_ABOVE_HEADER = 50
 _RUN = re.compile("(run|init|issue|reference)(time|start)?(utc)?")
 _VALID = re.compile("(valid|validtime|time|datetime|timestamp)(utc)?")
 _LEAD = re.compile("(lead|leadtime|step)(h|hours?)?")
 _MISSING = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
-_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ T]+(\d\d?):|$)")
-_YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)[-/.](\d{4})")
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -68,35 +66,21 @@ def _number(cell: str) -> float:
         raise DriverError(f"{cell[:40]!r} is not a number") from None
 
 
-def _moment(cell: str) -> datetime:
-    if re.fullmatch(r"1[0-8]\d{8}", cell):  # Unix time; 19... and 20... are YYYYMMDDHH
-        return datetime.fromtimestamp(int(cell), UTC)
-    text = re.sub(r"^(\d{8})(\d\d)$", r"\1T\2", re.sub(" ?(UTC|GMT)$", "Z", cell))
-    # With dots the day comes first everywhere. With slashes it may not.
-    if (found := _YEAR_LAST.match(text)) and found[2] == ".":
-        text = f"{found[4]}-{found[3]}-{found[1]}{text[found.end() :]}"
-    if found := _YEAR_FIRST.match(text):
-        year, month, day, hour = (int(part or 0) for part in found.groups())
-        text = f"{year}-{month:02}-{day:02}T{hour:02}:{text[found.end() :] or '00'}"
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        raise DriverError(f"{cell[:40]!r} is not a time such as 2027-01-31 06:00") from None
-
-
 def _times_s(heading: str, cells: list[str], offset_s: float | None, origin: Origin) -> Floats:
-    known = {cell: _moment(cell) for cell in set(cells)}
-    moments = [known[cell] for cell in cells]
-    time_s = np.array(
-        [moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() for moment in moments]
-    )
-    local = np.array([moment.tzinfo is None for moment in moments])
-    if local.any() and "utc" not in heading.lower():
-        if offset_s is None:
-            time_s[local] = utc_from_local(time_s[local], required_zone(origin.settings.timezone))
-        else:
-            time_s[local] -= offset_s
-    return time_s
+    spellings = (
+        re.sub(r"^((?:19|20)\d{6})(\d\d)$", r"\1T\2", cell) for cell in cells
+    )  # YYYYMMDDHH
+    wall_s, offsets_s = StampReader(getattr(origin.settings, "day_first", None)).read(spellings)
+    if (unreadable := np.isnan(wall_s)).any():
+        cell = cells[unreadable.argmax()][:40]
+        raise DriverError(f"{cell!r} under {heading} is not a time such as 2027-01-31 06:00")
+    local = np.isnan(offsets_s)
+    if "utc" in heading.lower() or not local.any():
+        offset_s = 0
+    if offset_s is None:
+        in_zone_s = utc_from_local(wall_s, required_zone(origin.settings.timezone))
+        return np.where(local, in_zone_s, wall_s - offsets_s)
+    return wall_s - np.where(local, offset_s, offsets_s)
 
 
 def _preamble(lines: list[str], separator: str) -> dict[str, str]:

@@ -1,0 +1,146 @@
+"""A table of forecasts and observations, as the runs and hours that the daemon would hold."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import atmoslib
+import numpy as np
+import pandas as pd
+
+from edged.errors import EdgedError
+from edged.science.series import HOUR_S, hourly, lookup
+from edged.science.site import Site
+from edged.science.temperature_forecast import STEP_H, TEMPERATURE
+from edged.science.thermodynamics import FREEZING_K, saturation_hpa
+from edged_drivers.blocks import Floats
+from edged_drivers.formats.nwp.layout import LEADS_H, LIMITS, lay_out
+from edged_drivers.samples import Forecast, Surface
+from edged_train.sites import site_of, with_positions
+from edged_train.tables import Column, read_table
+from edged_train.tables.columns import (
+    CELSIUS,
+    METRES_A_SECOND,
+    PERCENT,
+    POSITION,
+    PRESSURE,
+    SAME,
+    Units,
+)
+
+RUN = Column("run_s", "(run|init|issue|reference)(_?time|_start)?(_utc|_gmt)?")
+OBSERVED = Column(
+    "observed_c",
+    "(obs|observed)(_(temperature|temp|t)(_?2m)?)?|(air_)?(temperature|temp)",
+    (-90, 60),
+    CELSIUS,
+)
+_PRESSURE = replace(PRESSURE, aliases=f"obs_pressure|{PRESSURE.aliases}")
+
+
+def _nwp(
+    name: str, aliases: str, units: Units, limits: tuple[float, float] | None = None
+) -> Column:
+    return Column(name, f"(nwp_)?({aliases})", limits or LIMITS[name], units)
+
+
+def _nwp_celsius(name: str, aliases: str) -> Column:
+    return _nwp(name, aliases, CELSIUS, (-90, 60))
+
+
+_NWP_TEMPERATURE = _nwp_celsius("temperature_2m_c", "temperature_2m|t2m|nwp_temperature|forecast")
+_PER_SECOND = {"1_s|s_1|per_s": SAME}
+_GRAMS_A_KILOGRAM = {"gkg|g_kg": SAME, "kg_kg": (1000.0, 0.0)}
+_NWP_OTHERS = (
+    _nwp("relative_humidity_2m_percent", "relative_?humidity_2m|rh2m", PERCENT),
+    _nwp_celsius("dew_point_2m_c", "dew_?point_2m|td2m"),
+    _nwp("wind_speed_10m_m_s", "wind_?speed_10m|nwp_wind_speed", METRES_A_SECOND),
+    _nwp("wind_u_10m_m_s", "wind_u_10m|u10", METRES_A_SECOND),
+    _nwp("wind_v_10m_m_s", "wind_v_10m|v10", METRES_A_SECOND),
+    _nwp("cloud_cover_percent", "cloud_?cover|tcc", PERCENT),
+    *(
+        column
+        for hpa in (850, 700)
+        for column in (
+            _nwp_celsius(f"temperature_{hpa}hpa_c", f"temperature_{hpa}hpa|t{hpa}"),
+            _nwp(
+                f"relative_humidity_{hpa}hpa_percent",
+                f"relative_?humidity_{hpa}hpa|rh{hpa}",
+                PERCENT,
+            ),
+            _nwp(f"specific_humidity_{hpa}hpa_g_kg", f"q{hpa}", _GRAMS_A_KILOGRAM, (0, 40)),
+            _nwp(f"vorticity_{hpa}hpa_per_s", f"vorticity_{hpa}hpa|vo{hpa}", _PER_SECOND),
+        )
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Station:
+    name: str
+    site: Site
+    runs: Forecast
+    hours: Surface
+    has_run_times: bool
+
+
+def read_forecasts(
+    paths: Sequence[Path],
+    site: Site | None = None,
+    listing: Path | None = None,
+    timezone: ZoneInfo | None = None,
+    headings: Mapping[str, str] | None = None,
+) -> list[Station]:
+    table = read_table(
+        paths,
+        [OBSERVED, _NWP_TEMPERATURE],
+        [*_NWP_OTHERS, _PRESSURE, *POSITION],
+        timezone=timezone,
+        headings=headings,
+        other_times=[RUN],
+    )
+    table = with_positions(table, site, listing)
+    return [_station(str(name), rows) for name, rows in table.groupby("station")]
+
+
+def _station(name: str, rows: pd.DataFrame) -> Station:
+    observed_c = rows.groupby("time_s")[OBSERVED.name].mean().dropna()
+    hours = hourly(Surface.of(observed_c.index, temperature_k=observed_c + FREEZING_K))
+    forecasts = rows.dropna(subset=_NWP_TEMPERATURE.name)
+    has_run_times = bool(forecasts[RUN.name].notna().any())
+    if has_run_times:
+        forecasts = forecasts.dropna(subset=RUN.name)
+    valid_s, fields = forecasts["time_s"].to_numpy(), _fields(forecasts)
+    if has_run_times:
+        runs = lay_out(forecasts[RUN.name].to_numpy(), valid_s, fields)
+    else:
+        runs = _cut_into_runs(valid_s, fields)
+    if (runs.time_s % HOUR_S).any():
+        raise EdgedError("each run must start on a full UTC hour")
+    return Station(name, site_of(rows), runs, hours, has_run_times)
+
+
+def _fields(rows: pd.DataFrame) -> dict[str, Floats]:
+    found = {
+        column.name: rows[column.name].to_numpy() for column in (_NWP_TEMPERATURE, *_NWP_OTHERS)
+    }
+    for name in [name for name in found if name.endswith("_c")]:
+        found[name.removesuffix("_c") + "_k"] = found[name] + FREEZING_K
+    for hpa in 850, 700:
+        specific = found[f"specific_humidity_{hpa}hpa_g_kg"] / 1000
+        vapour_hpa = atmoslib.vapor_pressure(np.array(100.0 * hpa), specific) / 100
+        percent = 100 * vapour_hpa / saturation_hpa(found[f"temperature_{hpa}hpa_k"])
+        name = f"relative_humidity_{hpa}hpa_percent"
+        found[name] = np.where(np.isnan(found[name]), percent, found[name])
+    return {name: values for name, values in found.items() if name in LIMITS}
+
+
+def _cut_into_runs(time_s: Floats, fields: Mapping[str, Floats]) -> Forecast:
+    """One unbroken series of forecasts, as a run at every third hour."""
+    start_s = time_s[np.isfinite(fields[TEMPERATURE]) & (time_s % (STEP_H * HOUR_S) == 0)]
+    run_s = np.repeat(start_s, len(LEADS_H))
+    valid_s = (start_s[:, None] + LEADS_H * HOUR_S).ravel()
+    return lay_out(
+        run_s, valid_s, {name: lookup(time_s, values, valid_s) for name, values in fields.items()}
+    )

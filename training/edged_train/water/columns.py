@@ -1,0 +1,94 @@
+"""Measured columns of water vapour with the weather below them, from tables and soundings."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+
+from edged.errors import EdgedError
+from edged.science.precipitable_water import surface_features
+from edged.science.site import Site
+from edged.science.thermodynamics import FREEZING_K, saturation_hpa
+from edged_drivers.blocks import Floats
+from edged_train.profile.ascents import read_ascents
+from edged_train.sites import with_positions
+from edged_train.tables import Column, read_table
+from edged_train.tables import columns as known
+
+SAME_SITE_DEG = 0.5
+_WATER_UNITS = {**known.MILLIMETRES, "kg_m2|kg_m_2": known.SAME}
+WATER = Column("pwv_mm", "pwv|iwv|pw|ipw|tcwv|precipitable_water", (0.05, 100), _WATER_UNITS)
+DELAY = Column(
+    "ztd_mm", "ztd|zenith_(total_)?delay", (1000, 3000), {**known.MILLIMETRES, "m": (1000, 0)}
+)
+_VAPOUR = Column("vapour_pressure_hpa", "vapou?r_pressure", (0.001, 80), known.HECTOPASCALS)
+_SUSPECT = Column("suspect")
+_POSITION = [column.name for column in known.POSITION]
+_INPUTS = [*_POSITION, "time_s", "temperature_k", "relative_humidity_percent"]
+
+
+def from_tables(
+    paths: Sequence[Path],
+    site: Site | None,
+    listing: Path | None,
+    zone: ZoneInfo | None,
+    headings: Mapping[str, str],
+) -> pd.DataFrame:
+    """Rows with a 1 under `suspect` are left out."""
+    humidities = [known.HUMIDITY, known.DEW_POINT, _VAPOUR]
+    optional = [*humidities, known.PRESSURE, DELAY, _SUSPECT, *known.POSITION]
+    table = read_table(
+        paths, [WATER, known.TEMPERATURE], optional, timezone=zone, headings=headings
+    )
+    table = with_positions(table[table["suspect"] != 1], site, listing)
+    table["temperature_k"] = table["temperature_c"] + FREEZING_K
+    from_dew_point_hpa = pd.Series(saturation_hpa(table["dew_point_c"] + FREEZING_K), table.index)
+    vapour_hpa = table[_VAPOUR.name].fillna(from_dew_point_hpa)
+    percent = 100 * vapour_hpa / saturation_hpa(table["temperature_k"].to_numpy())
+    table["relative_humidity_percent"] = table["relative_humidity_percent"].fillna(percent)
+    table = table.dropna(subset=[*_INPUTS, "pwv_mm"])
+    if table.empty:
+        raise EdgedError(
+            f"{', '.join(map(str, paths))}: no row has pwv_mm and temperature_c together with one "
+            f"of {', '.join(column.name for column in humidities)}"
+        )
+    return table.reset_index(drop=True)
+
+
+def from_soundings(
+    paths: Sequence[Path], site: Site | None, warn: Callable[[str], None]
+) -> pd.DataFrame:
+    ascents = read_ascents(paths, warn)
+    table = pd.DataFrame(
+        {name: getattr(ascents, name) for name in ("station", "time_s", *_POSITION)}
+    )
+    table["temperature_k"] = ascents.temperature_k[:, 0]
+    table["relative_humidity_percent"] = ascents.relative_humidity_percent[:, 0]
+    table["pwv_mm"] = ascents.iwv_kg_m2
+    if site:
+        table = table.fillna(vars(site))
+    return with_positions(table.dropna(subset="time_s"), None, None)
+
+
+def joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """One table. Stations close together are one `site`, since a place can have several numbers."""
+    table = pd.concat([part[[*_INPUTS, "pwv_mm"]] for part in parts], ignore_index=True).astype(
+        float
+    )
+    places, place = np.unique(table[["latitude", "longitude"]], axis=0, return_inverse=True)
+    site = np.arange(len(places))
+    for number, position in enumerate(places):
+        site[number] = site[np.argmax(np.hypot(*(places - position).T) < SAME_SITE_DEG)]
+    return table.assign(site=site[place])
+
+
+def features(table: pd.DataFrame) -> dict[str, Floats]:
+    return surface_features(**{name: table[name].to_numpy(float) for name in _INPUTS})
+
+
+def weights(table: pd.DataFrame) -> Floats:
+    """A site counts by the square root of its rows, so that no long record drowns the rest."""
+    weight = table.groupby("site")["site"].transform("size").to_numpy() ** -0.5
+    return np.asarray(weight / weight.mean())

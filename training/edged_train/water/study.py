@@ -1,0 +1,144 @@
+"""Splits by site and time, fits every candidate, and chooses on the validation part."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from edged.errors import EdgedError
+from edged.science.days import DAY_S
+from edged_drivers.blocks import Floats
+from edged_train.fitting import seed_everything
+from edged_train.report import iso_date
+from edged_train.water.columns import weights
+from edged_train.water.networks import (
+    PLACE_INPUTS,
+    WEATHER_INPUTS,
+    Estimator,
+    PaperNetwork,
+    VapourNetwork,
+)
+
+FEWEST_DAYS = 60
+SITES_TO_LEAVE_OUT = 4  # with this many, every fourth is left out
+SITES_FOR_GEOGRAPHY = 12  # with fewer, what differs between them cannot be put down to place
+MOST_ROWS_A_SITE = 3000
+IMPROVED = "With surface humidity, mean of three"
+
+
+@dataclass(frozen=True)
+class Study:
+    training: pd.DataFrame
+    validation: pd.DataFrame
+    tests: dict[str, pd.DataFrame]
+    test_from_s: float
+    candidates: dict[str, Estimator]
+    validation_rmse: dict[str, float]
+    chosen: str
+
+
+def study(
+    table: pd.DataFrame,
+    test_from_s: float | None,
+    restarts: int,
+    seed: int,
+    say: Callable[[str], None],
+) -> Study:
+    rng = seed_everything(seed)
+    if (days := _days(table)) < FEWEST_DAYS:
+        raise EdgedError(
+            f"only {days} days have a column with the temperature and humidity below it; "
+            f"{FEWEST_DAYS} or more are needed, and two years are better"
+        )
+    if test_from_s is None:
+        test_from_s = float(table["time_s"].quantile(0.75)) // DAY_S * DAY_S
+    training, validation, tests = split(table, test_from_s, rng)
+    training = training.sample(frac=1, random_state=rng).groupby("site").head(MOST_ROWS_A_SITE)
+    candidates = _paper_networks(training, validation, restarts)
+    many = training["site"].nunique() >= SITES_FOR_GEOGRAPHY
+    names = WEATHER_INPUTS + PLACE_INPUTS * many
+    candidates[IMPROVED] = _improved(training, validation, names)
+
+    errors = {label: _rmse(network, validation) for label, network in candidates.items()}
+    for label, error in errors.items():
+        say(f"{label}: validation RMSE {error:.2f} kg/m2")
+    chosen = min(errors, key=errors.__getitem__)
+    candidates[chosen].fit_uncertainty(validation)
+    if chosen == IMPROVED and many:  # climates are scarce, so those of the validation are added
+        training = pd.concat([training, validation])
+        network = _improved(training, training, names)
+        network.spread = candidates[chosen].spread
+        candidates[chosen] = network
+    return Study(training, validation, tests, test_from_s, candidates, errors, chosen)
+
+
+def split(
+    table: pd.DataFrame, test_from_s: float, rng: np.random.Generator
+) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, pd.DataFrame]]:
+    """Training, validation, and the tests by name. Sites are dealt out by length of record."""
+    sizes = table.groupby("site").size().sample(frac=1, random_state=rng)
+    rank = table["site"].map(sizes.rank(method="first", ascending=False))
+    later = table["time_s"] >= test_from_s
+    learnt = ~later & ~((rank % 4 == 3) & (len(sizes) >= SITES_TO_LEAVE_OUT))
+    if table["site"][learnt].nunique() >= SITES_FOR_GEOGRAPHY:
+        validates = rank % 4 == 0
+    else:
+        validates = table["time_s"] > table["time_s"][learnt].quantile(0.8)
+    left_out = ~table["site"].isin(table["site"][learnt])
+    training, validation = table[learnt & ~validates], table[learnt & validates]
+    if _days(training) < FEWEST_DAYS // 2 or validation.empty or not later.any():
+        raise EdgedError(
+            f"a test from {iso_date(test_from_s)} leaves {_days(training)} days to learn from and "
+            f"{_days(table[later])} to test; choose a --test-from that leaves {FEWEST_DAYS // 2} "
+            "and some"
+        )
+    tests = {
+        "Sites left out": table[left_out],
+        "Sites left out, later": table[left_out & later],
+        "Known sites, later": table[~left_out & later],
+    }
+    return training, validation, {name: part for name, part in tests.items() if len(part)}
+
+
+def rmse(estimate: Floats, table: pd.DataFrame) -> float:
+    error = estimate - table["pwv_mm"].to_numpy()
+    return float(np.sqrt(np.average(error**2, weights=weights(table))))
+
+
+def _paper_networks(
+    training: pd.DataFrame, validation: pd.DataFrame, restarts: int
+) -> dict[str, Estimator]:
+    """The paper fits ten days in every ninety, from random weights or from the best of N fits to
+    the other days. The third shows how much of the gain is only that of more data.
+    """
+    short = (training["time_s"] - training["time_s"].min()) // (10 * DAY_S) % 9 == 0
+    period, record = training[short], training[~short]
+
+    def ranked(part: pd.DataFrame, count: int) -> list[PaperNetwork]:
+        networks = [PaperNetwork(training).fitted(part, validation) for _ in range(count)]
+        return sorted(networks, key=lambda network: _rmse(network, validation))
+
+    few = min(restarts, 5)  # the middling one of these stands for a typical random start
+    return {
+        "The paper's plain BP network": ranked(period, few)[few // 2],
+        f"The paper's warm start, best of {restarts}": ranked(record, restarts)[0].fitted(
+            period, validation
+        ),
+        "The plain network on all training days": ranked(training, few)[few // 2],
+    }
+
+
+def _improved(
+    training: pd.DataFrame, validation: pd.DataFrame, names: tuple[str, ...]
+) -> Estimator:
+    members = [VapourNetwork(training, names).fitted(training, validation) for _ in range(3)]
+    return VapourNetwork.mean_of(members)
+
+
+def _rmse(network: Estimator, table: pd.DataFrame) -> float:
+    return rmse(network.predict(table)[0], table)
+
+
+def _days(table: pd.DataFrame) -> int:
+    return (table["time_s"] // DAY_S).nunique()
