@@ -18,12 +18,19 @@ def seed_everything(seed: int) -> np.random.Generator:
 
 
 def tensor(values: ArrayLike) -> torch.Tensor:
-    return torch.tensor(np.asarray(values), dtype=torch.float32)
+    return torch.from_numpy(np.array(values, np.float32, order="C"))
 
 
 def predict(network: torch.nn.Module, *inputs: ArrayLike) -> Floats:
     with torch.no_grad():
         return np.asarray(network.eval()(*map(tensor, inputs)), np.float64)
+
+
+def linear(weight: ArrayLike, bias: ArrayLike) -> torch.nn.Linear:
+    """A layer with known coefficients; `weight` is (output, input)."""
+    layer = torch.nn.Linear(*np.shape(weight)[::-1])
+    layer.load_state_dict({"weight": tensor(weight), "bias": tensor(bias)})
+    return layer
 
 
 class Standardise(torch.nn.Module):

@@ -1,5 +1,7 @@
 """What model cards and manifests share: intervals, tables and regions."""
 
+import shlex
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -33,6 +35,10 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> s
         "| " + " | ".join(" ".join(str(cell).replace("|", "/").split()) for cell in line) + " |"
         for line in lines
     )
+
+
+def command_line() -> str:
+    return shlex.join(["edged-train", *sys.argv[1:]])
 
 
 def iso_date(time_s: float) -> str:

@@ -69,7 +69,7 @@ LATITUDE = Column("latitude", "lat|latitude|纬度", (-90, 90), DEGREES)
 LONGITUDE = Column("longitude", "lon|long|lng|longitude|经度", (-180, 180), DEGREES)
 ALTITUDE = Column(
     "altitude_m",
-    "altitude|alt|elevation|elev|海拔",
+    "altitude|alt|elevation|elev|height|海拔",
     (-500, 9000),
     {"m": SAME, "ft": (0.3048, 0)},
 )

@@ -1,0 +1,73 @@
+"""The chance of more than 20 mm of rain in the hour that has just ended, and in the next."""
+
+import numpy as np
+
+from edged.models.runner import Model
+from edged.products.product import ModelStamp, Results, ScheduledProduct, Variable
+from edged.science.flags import Flag, Input
+from edged.science.rain_features import HISTORY_H, as_matrix, has_readings, rain_features
+from edged.science.record import Record
+from edged.science.series import HOUR_S, hourly, lookup
+
+_HOURS = {"this_hour": "the hour that ends at this time", "next_hour": "the hour after this time"}
+
+
+def compute(record: Record, model: Model) -> Results | None:
+    last_s = record.until_s // HOUR_S * HOUR_S
+    if record.surface is None or not len(record.surface.between(record.after_s, last_s)):
+        return None
+    hours = hourly(record.surface.between(record.after_s - (HISTORY_H + 3) * HOUR_S, last_s))
+    due = hours.between(record.after_s, last_s)
+
+    complete = has_readings(hours, due.time_s)
+    outside = np.zeros(len(due), bool)
+    for name, (low, high) in model.manifest["input_ranges"].items():
+        outside |= (getattr(due, name) < low) | (getattr(due, name) > high)
+    usable = complete & ~outside
+    # The latest rain that each model is given: without it, the probabilities run lower.
+    gauged = {
+        "this_hour": np.isfinite(lookup(hours.time_s, hours.rain_mm, due.time_s - HOUR_S)),
+        "next_hour": np.isfinite(due.rain_mm),
+    }
+    whole = gauged["this_hour"] & gauged["next_hour"] & np.isfinite(due.wind_speed_m_s)
+    flags = Flag.TOO_FEW_SAMPLES * ~complete | Flag.OUTSIDE_MODEL_RANGE * outside
+
+    values = {f"probability_{hour}": np.full(len(due), np.nan) for hour in _HOURS}
+    if usable.any():
+        features = as_matrix(rain_features(hours, record.site, due.time_s[usable]))
+        for name, probability in model.run(features=features).items():
+            values[name][usable] = probability
+    for hour in _HOURS:
+        thresholds = model.manifest["parameters"]["alarm_thresholds"][hour]
+        threshold = np.where(gauged[hour], thresholds["with_gauge"], thresholds["without_gauge"])
+        values[f"alarm_{hour}"] = (values[f"probability_{hour}"] >= threshold) * 1.0
+    return Results(
+        time_s=due.time_s,
+        window_start_s=due.time_s - HOUR_S,
+        usable=usable,
+        flags=flags | Flag.MISSING_INPUT * ~whole,
+        inputs=np.full(len(due), Input.SURFACE),
+        values=values | {"rain_mm": due.rain_mm},
+        model=ModelStamp.of(model),
+    )
+
+
+PRODUCT = ScheduledProduct(
+    name="heavy_rain",
+    meaning="The chance of more than 20 mm of rain in an hour, from the surface sensors",
+    variables=(
+        *(
+            Variable(f"probability_{hour}", "1", 4, f"Probability of more than 20 mm in {meaning}")
+            for hour, meaning in _HOURS.items()
+        ),
+        *(
+            Variable(f"alarm_{hour}", "1", 0, f"1 if probability_{hour} calls for an alarm, else 0")
+            for hour in _HOURS
+        ),
+        Variable("rain_mm", "mm", 1, "Rain that the gauge measured in this hour", always=True),
+    ),
+    needs=("surface",),
+    waits_for=("surface",),
+    compute=compute,
+    training_command="edged-train heavy-rain",
+)

@@ -1,0 +1,70 @@
+"""`edged-train heavy-rain`"""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import click
+
+from edged.cli.options import site_option, timezone_option
+from edged.science.site import Site
+from edged_train.cli import options
+from edged_train.cli.station_options import stations_option
+
+
+@click.command()
+@options.tables_argument
+@options.out_option
+@site_option
+@stations_option
+@timezone_option
+@options.column_option
+@click.option(
+    "--test-from",
+    multiple=True,
+    type=click.DateTime(["%Y-%m-%d"]),
+    help="The first UTC day of the test period: once, or once a table. [default: the last quarter]",
+)
+@options.notes_option
+@options.seed_option
+def command(
+    tables: tuple[Path, ...],
+    out: Path,
+    site: Site | None,
+    listing: Path | None,
+    timezone: ZoneInfo | None,
+    headings: dict[str, str],
+    test_from: tuple[datetime, ...],
+    notes: Path | None,
+    seed: int,
+) -> None:
+    """Train, score and export the heavy-rain model.
+
+    TABLES are hourly records, as CSV or parquet: time, pressure_hpa (at the station),
+    temperature_c, relative_humidity_percent or dew_point_c, and rain_mm (in the hour up to that
+    time). Optional: wind_speed_m_s, wind_direction_deg, station, latitude, longitude, altitude_m.
+    They need about 40 hours with over 20 mm, so pool nearby stations.
+    """
+    if len(test_from) not in (0, 1, len(tables)):
+        raise click.UsageError("give --test-from once, or once for each table")
+    from edged_train.heavy_rain import cases
+    from edged_train.sites import with_positions
+    from edged_train.tables import read_table
+
+    groups = [(table,) for table in tables] if len(test_from) > 1 else [tables]
+    starts_s = [day.replace(tzinfo=UTC).timestamp() for day in test_from] or [None]
+    found: list[cases.Station] = []
+    for paths, start_s in zip(groups, starts_s, strict=True):
+        table = read_table(
+            paths, cases.REQUIRED, cases.OPTIONAL, timezone=timezone, headings=headings
+        )
+        found += cases.stations_in(with_positions(table, site, listing), start_s)
+
+    from edged_train.heavy_rain.card import score_table
+    from edged_train.heavy_rain.train import train
+
+    text = notes.read_text("utf-8-sig", "replace") if notes else ""
+    findings = train(found, out, seed, text, lambda step: click.echo(f"Fitting {step}", err=True))
+    for hour, each in findings.items():
+        click.echo(f"\n{hour.replace('_', ' ').capitalize()}\n{score_table(each)}")
+    click.echo(f"\nWrote {out}. Read its README.md, then use `edged models install`.")

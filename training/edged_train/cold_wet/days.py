@@ -1,0 +1,112 @@
+"""Daily tables to normals, candidate predictors and the next day's index."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from edged.errors import EdgedError
+from edged.science import cold_wet
+from edged.science.days import DAY_S
+from edged.science.site import Site
+from edged.science.thermodynamics import FREEZING_K
+from edged_drivers.blocks import Booleans, Floats
+
+NORMAL_WINDOW_DAYS = 7  # on each side of a date
+SMALLEST_SD = {"temperature_k": 0.3, "rain_mm": 0.3}  # a dry season's rain can have none at all
+FEWEST_DAYS = 720  # eight winters
+
+
+@dataclass(frozen=True)
+class Winters:
+    """A row for each winter day to be forecast, under the date on which it is forecast."""
+
+    normals: dict[str, list[float]]
+    own: pd.DataFrame  # what a station knows
+    others: pd.DataFrame  # other stations and indices
+    index_today: Floats
+    index_tomorrow: Floats
+    fitting: Booleans
+    validation: Booleans
+    test: Booleans
+
+    @property
+    def date_s(self) -> Floats:
+        return self.own.index.to_numpy()
+
+
+def winters_of(
+    table: pd.DataFrame, station: str, site: Site, test_from_s: float | None, indices: Sequence[str]
+) -> Winters:
+    """By default the last quarter of the winters tests, and the last of the rest validates."""
+    table = table.assign(temperature_k=table["temperature_c"] + FREEZING_K).set_index("time_s")
+    days = table[table["station"] == station].dropna(subset=["temperature_k", "rain_mm"])
+    winter_s = days.index.to_numpy()[cold_wet.in_winter(days.index.to_numpy(), site)]
+    _require(len(winter_s), FEWEST_DAYS, "in all")
+    if test_from_s is None:
+        test_from_s = _start_of_last_quarter_s(winter_s)
+    normals = normals_of(days[days.index < test_from_s])
+    own = cold_wet.cold_wet_features(days, normals, winter_s - DAY_S).dropna()
+    date_s = own.index.to_numpy()
+    test = date_s + DAY_S >= test_from_s
+    _require(int((~test).sum()), FEWEST_DAYS // 2, "before the test period")
+    _require(int(test.sum()), 60, "in the test period")
+    validation = ~test & (date_s + DAY_S >= _start_of_last_quarter_s(date_s[~test] + DAY_S))
+    index = cold_wet.anomalies(days, normals)["index"]
+    return Winters(
+        normals=normals,
+        own=own,
+        others=_other_predictors(table, station, date_s, test_from_s, indices),
+        index_today=index[date_s].to_numpy(),
+        index_tomorrow=index[date_s + DAY_S].to_numpy(),
+        fitting=~test & ~validation,
+        validation=validation,
+        test=test,
+    )
+
+
+def normals_of(days: pd.DataFrame) -> dict[str, list[float]]:
+    """Means and standard deviations around each date. A season without data has a mean of 0."""
+    day = cold_wet.day_of_year(days.index.to_numpy())
+    apart = abs(np.arange(cold_wet.YEAR_DAYS)[:, None] - day)
+    near = np.minimum(apart, cold_wet.YEAR_DAYS - apart) <= NORMAL_WINDOW_DAYS
+    count = np.maximum(near.sum(axis=1), 1)
+    normals = {}
+    for name, smallest_sd in SMALLEST_SD.items():
+        values = days[name].to_numpy()
+        mean = near @ values / count
+        sd = np.sqrt(np.maximum(near @ values**2 / count - mean**2, smallest_sd**2))
+        normals |= {name: mean.round(2).tolist(), f"{name}_sd": sd.round(2).tolist()}
+    return normals
+
+
+def _other_predictors(
+    table: pd.DataFrame, station: str, date_s: Floats, test_from_s: float, indices: Sequence[str]
+) -> pd.DataFrame:
+    """What is missing on a day is taken as usual, so that the same days are scored."""
+    predictors = pd.DataFrame(index=date_s)
+    for name, rows in table.groupby("station"):
+        days = rows.dropna(subset=["temperature_k", "rain_mm"])
+        if name != station and (days.index < test_from_s).sum() >= FEWEST_DAYS // 2:
+            features = cold_wet.cold_wet_features(
+                days, normals_of(days[days.index < test_from_s]), date_s
+            )
+            predictors = predictors.join(features.filter(regex=r"_\dd$").add_prefix(f"{name} "))
+        for index in indices:
+            predictors[f"{name} {index}".strip()] = rows[index].reindex(date_s)
+    return predictors.fillna(predictors[date_s < test_from_s].median()).dropna(axis=1)
+
+
+def _start_of_last_quarter_s(winter_s: Floats) -> float:
+    """Moved to the nearest start of a winter, so that no winter is split."""
+    starts_s = winter_s[1:][np.diff(winter_s) > 120 * DAY_S]
+    return float(starts_s[np.argmin(abs(starts_s - winter_s[len(winter_s) * 3 // 4]))])
+
+
+def _require(found: int, needed: int, where: str) -> None:
+    if found < needed:
+        raise EdgedError(
+            f"too few winter days with both temperature and rain: {found} {where}, where {needed} "
+            "are needed. A winter has 90."
+        )

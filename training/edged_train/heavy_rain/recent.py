@@ -1,0 +1,62 @@
+"""Our model: small networks on the changes in the weather, and on the rain so far."""
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from edged.science.rain_features import HEAVY_MM
+from edged_train.fitting import Mean, Select, Standardise, fit, predict, tensor
+from edged_train.heavy_rain.cases import Cases, feature_names
+from edged_train.heavy_rain.paper import PAPER_FEATURES
+
+# Lighter rain is far more common and has the same signs, so it teaches what the few events cannot.
+AMOUNTS_MM = (HEAVY_MM, 2, 5, 10, 30)
+LEVELS = ("pressure_0h", "temperature_0h", "humidity_0h", "specific_humidity_0h", "wind_speed_0h")
+LOST_SHARES = {"rain_": 0.15, "rain_0h": 0.02, "rain_1h": 0.02, "rain_2h": 0.02, "wind_": 0.1}
+HIDDEN = 48
+MEMBERS = 2
+
+
+def inputs_for(hour: str) -> list[int]:
+    """This hour's own rain is the answer to the first question, so only the second may see it."""
+    return [
+        index
+        for index, name in enumerate(feature_names())
+        if (index >= PAPER_FEATURES or name in LEVELS)
+        and not (hour == "this_hour" and name.startswith("rain_0h"))
+    ]
+
+
+def recent_weather_network(
+    training: Cases, validation: Cases, hour: str, random: np.random.Generator
+) -> nn.Module:
+    """Sensors are taken from some cases, so that it serves a station that lacks or loses them."""
+    select = Select(inputs_for(hour))
+    degraded = training
+    for prefix, share in LOST_SHARES.items():
+        degraded = degraded.without(prefix, random.random(len(training)) < share)
+    scaling = nn.Sequential(select, Standardise(predict(select, degraded.features)))
+    arrays = [
+        (predict(scaling, cases.features), cases.amount_mm(hour)[:, None], cases.weight[:, None])
+        for cases in (degraded, validation)
+    ]
+    members = [_member(*arrays) for _ in range(MEMBERS)]
+    return nn.Sequential(scaling, Mean(members), Select([0]))
+
+
+def _member(training: tuple[np.ndarray, ...], validation: tuple[np.ndarray, ...]) -> nn.Module:
+    output = nn.Linear(HIDDEN, len(AMOUNTS_MM))
+    nn.init.constant_(output.bias, -5)  # rain is rare
+    first = nn.Linear(training[0].shape[1], HIDDEN)
+    with torch.no_grad():  # what never varied in training must have no effect if it does later
+        first.weight[:, tensor(np.ptp(training[0], axis=0)) == 0] = 0
+    network = nn.Sequential(first, nn.SiLU(), nn.Linear(HIDDEN, HIDDEN), nn.SiLU(), output)
+    amounts_mm = tensor(AMOUNTS_MM)
+
+    def loss(inputs: torch.Tensor, rain_mm: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+        exceeded = (rain_mm > amounts_mm).float()
+        return binary_cross_entropy_with_logits(network(inputs), exceeded, weight)
+
+    fit(network, loss, training, validation, epochs=40, patience=6, batch=512, rate=3e-3, decay=0.1)
+    return network

@@ -1,0 +1,108 @@
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from scipy.signal import lfilter
+
+from edged.models.runner import Model
+from edged.science.site import Site
+from edged_train.cli import main
+from edged_train.cold_wet import days, genetic, paper, stepwise, study
+from edged_train.fitting import predict
+
+
+def two_towns(years=10):
+    """Made up: the north has the south's weather a day earlier."""
+    random = np.random.default_rng(0)
+    date = pd.date_range("1990-07-01", periods=365 * years)
+    weather = lfilter([1], [1, -0.7], random.normal(0, 2, len(date) + 1))
+    rain_mm = random.exponential(4, len(date) + 1) * (weather < -1)
+    towns = {"north": slice(1, None), "south": slice(None, -1)}
+    return pd.concat(
+        pd.DataFrame(
+            {"station": name, "date": date, "t_mean_c": 12 + weather[rows], "rain": rain_mm[rows]}
+        )
+        for name, rows in towns.items()
+    )
+
+
+def train(tmp_path, table, *options):
+    table.to_csv(tmp_path / "days.csv", index=False, date_format="%d/%m/%Y")
+    arguments = ["cold-wet", tmp_path / "days.csv", "--site", "23,120,9", "--out", tmp_path / "m"]
+    return CliRunner().invoke(main, [*map(str, arguments), *options], catch_exceptions=False)
+
+
+def test_other_stations_are_scored_but_the_export_needs_none(tmp_path, monkeypatch):
+    monkeypatch.setattr(paper, "POPULATION", 6)
+    monkeypatch.setattr(paper, "SEARCH_CASES", 60)
+    monkeypatch.setattr(study, "MEMBERS", 1)
+    result = train(tmp_path, two_towns(), "--station", "South")
+    assert result.exit_code == 0, result.output
+
+    manifest = Model(tmp_path / "m").manifest
+    own, others = (manifest["scores"][name] for name in ("own_record", "with_other_predictors"))
+    mae = own["scores"][own["chosen"]]["mae"]
+    assert mae < own["scores"]["climatology"]["mae"]
+    assert others["scores"][others["chosen"]]["mae"] < mae / 3
+    assert "north warmth_0d" in others["selected"]
+    assert "north" not in manifest["inputs"]["features"]
+    assert manifest["parameters"]["day_ends_utc_h"] == 16
+    assert 0.55 < manifest["scores"]["within_one_sd"] < 0.9
+
+
+@pytest.mark.parametrize(
+    ("years", "options", "message"),
+    [
+        (3, ["--station", "south"], "too few winter days"),
+        (10, [], "--station: one of 'north', 'south'"),
+        (10, ["--station", "south", "--predictor", "AO"], "no values of ao"),
+        (10, ["--station", "south", "--test-from", "2020-01-01"], "0 in the test period"),
+    ],
+)
+def test_an_unfit_table_gets_a_message(tmp_path, years, options, message):
+    result = train(tmp_path, two_towns(years), *options)
+    assert result.exit_code != 0
+    assert message in result.output
+
+
+def test_the_test_winters_do_not_shape_the_normals():
+    table = two_towns().rename(columns={"t_mean_c": "temperature_c", "rain": "rain_mm"})
+    table["time_s"] = (table["date"] - pd.Timestamp(0)).dt.total_seconds()
+    warmer = table.assign(temperature_c=table["temperature_c"] + 5 * (table["date"] > "1999-07-01"))
+    first, second = (
+        days.winters_of(t, "south", Site(23, 120, 9), None, []) for t in (table, warmer)
+    )
+    assert first.normals == second.normals
+    assert first.date_s[first.fitting].max() < first.date_s[first.validation].min()
+    assert first.date_s[first.validation].max() < first.date_s[first.test].min()
+
+
+def test_stepwise_drops_a_predictor_that_later_ones_make_idle():
+    first, second, noise, idle = np.random.default_rng(0).normal(size=(4, 500))
+    inputs = np.column_stack([first + second + idle / 2, first, second])
+    assert sorted(stepwise.select(inputs, first + second + noise / 10)) == [1, 2]
+
+
+def test_evolution_finds_a_minimum():
+    random = np.random.default_rng(0)
+    last = genetic.evolve(
+        random.uniform(-5, 5, (20, 3)),
+        lambda genes: ((genes - [1, 2, 3]) ** 2).sum(axis=1) + 1e-6,
+        lambda genes: genes + random.normal(0, 0.3, genes.shape),
+        random,
+        generations=100,
+        crossover=0.9,
+        mutation=0.3,
+    )
+    assert last[0] == pytest.approx([1, 2, 3], abs=0.1)
+
+
+@pytest.mark.parametrize("method", study.PAPER_MODELS.values())
+def test_each_of_the_papers_models_fits_a_plane(method, monkeypatch):
+    monkeypatch.setattr(paper, "POPULATION", 10)
+    monkeypatch.setattr(paper, "SEARCH_CASES", 60)
+    random = np.random.default_rng(0)
+    inputs = random.random((600, 4))
+    target = 0.4 + 0.5 * inputs[:, 0] - 0.3 * inputs[:, 1] + random.normal(0, 0.01, 600)
+    forecast = predict(method(inputs, target, random), inputs)[:, 0]
+    assert np.std(forecast - target) < 0.3 * np.std(target)
