@@ -24,6 +24,7 @@ from pydantic import (
 
 from edged.errors import ConfigError
 from edged.outputs.identity import Identity
+from edged.pipeline.streams import Feed
 from edged.science.site import Site
 from edged_drivers.driver import Driver, Settings
 from edged_drivers.errors import DriverError
@@ -91,8 +92,9 @@ class Instrument:
     settings: Settings
 
     @property
-    def wait_s(self) -> float:
-        return self.driver.wait_s if self.settings.wait_s is None else self.settings.wait_s
+    def feed(self) -> Feed:
+        wait_s = self.driver.wait_s if self.settings.wait_s is None else self.settings.wait_s
+        return Feed(self.name, self.driver.kinds, wait_s)
 
 
 def _instrument(table: Any, info: ValidationInfo) -> Instrument:
@@ -124,7 +126,7 @@ class Mqtt(_Table):
     ca_file: FilePath | None = None
     certificate_file: FilePath | None = None
     key_file: FilePath | None = None
-    messages_per_s: float = Field(default=200, gt=0)
+    messages_per_s: float = Field(default=100, gt=0)
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

@@ -9,6 +9,10 @@ class Incomplete(DriverError):
     """The file stops short. It may still be being written, so it is tried again when it changes."""
 
 
+class MissingZone(DriverError):
+    """The stamps are in local time, and no zone is configured."""
+
+
 class OtherFormat(DriverError):
     """The container is right, but it holds another format's contents."""
 

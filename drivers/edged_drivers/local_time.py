@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from edged_drivers.blocks import Floats
-from edged_drivers.errors import DriverError
+from edged_drivers.errors import MissingZone
 
 _QUARTER_HOUR_S = 900  # every zone changes its offset on a quarter of an hour
 _YEAR_2200_S = 7_258_118_400
@@ -14,7 +14,7 @@ _YEAR_2200_S = 7_258_118_400
 
 def required_zone(zone: ZoneInfo | None) -> ZoneInfo:
     if zone is None:
-        raise DriverError(
+        raise MissingZone(
             "its times are local and it does not say of which zone: set the instrument's timezone "
             '(such as timezone = "Asia/Shanghai"), or give --timezone'
         )

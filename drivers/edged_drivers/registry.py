@@ -13,7 +13,8 @@ def _entry_points() -> EntryPoints:
 
 
 def driver_names() -> list[str]:
-    return sorted(_entry_points().names)
+    """With `csv` last: it takes any table with a time column, so others must have their turn."""
+    return sorted(_entry_points().names, key=lambda name: (name == "csv", name))
 
 
 def load_driver(name: str) -> Driver:

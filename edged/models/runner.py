@@ -53,6 +53,10 @@ class Model:
             raise ModelError(f"{self.folder}: an output is not finite")
         return dict(zip(names, outputs, strict=True))
 
+    def unload(self) -> None:
+        """Free the graph's memory until its next use."""
+        vars(self).pop("_session", None)
+
     @cached_property
     def _session(self) -> Any:
         graph = self._read("model.onnx")

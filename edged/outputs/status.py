@@ -4,6 +4,10 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
+FILE_NAME = "status.json"  # in the data folder
+REPORT_EVERY_S = 30
+LOW_DISK_MB = 50
+
 
 class InstrumentStatus(TypedDict):
     driver: str

@@ -1,6 +1,6 @@
 """Steps: 90 s of screened measurements, stamped with the step's end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -54,8 +54,7 @@ class RadiometerSteps(Block):
 class Steps(RadiometerSteps):
     """All instruments together: the input of the retrieval, and what the archive keeps of it.
 
-    There is a step wherever the window that ends with it holds any radiometer sample, so times
-    jump only across silences longer than a window.
+    A silence of the radiometer is filled with empty steps, unless it is longer than a window.
     """
 
     kind = "steps"
@@ -64,3 +63,7 @@ class Steps(RadiometerSteps):
     temperature_k: Floats
     relative_humidity_percent: Floats
     radar_dbz: Floats  # (step, layer): NO_ECHO_DBZ at the least, NaN where not measured
+
+    def as_measured(self) -> "Steps":
+        """Without the fields that a subclass adds."""
+        return Steps(**{field.name: getattr(self, field.name) for field in fields(Steps)})

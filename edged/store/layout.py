@@ -2,6 +2,7 @@
 
 FILE_NAME = "edged.sqlite"
 FORMAT = 1
+MESSAGE_COLUMNS = "product, time_s, payload, usable, flags, inputs, model_sha256"
 
 TABLES = """
 CREATE TABLE products (
@@ -25,7 +26,9 @@ CREATE TABLE days (
     revision INTEGER NOT NULL DEFAULT 1,
     archived_revision INTEGER NOT NULL DEFAULT 0
 );
-CREATE TABLE state (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+-- The pipeline's memory.
+CREATE TABLE blocks (key TEXT NOT NULL, kind TEXT NOT NULL, block BLOB NOT NULL);
+CREATE TABLE times (key TEXT PRIMARY KEY, time_s REAL NOT NULL) WITHOUT ROWID;
 CREATE TABLE positions (
     instrument TEXT NOT NULL,
     key TEXT NOT NULL,

@@ -7,10 +7,10 @@ from typing import Any, Self
 from edged.errors import EdgedError
 from edged.outputs.messages import Message
 from edged.science.steps import Steps
-from edged.store.layout import FILE_NAME, FORMAT
+from edged.store.layout import FILE_NAME, FORMAT, MESSAGE_COLUMNS
 from edged.store.packing import unpack
 
-_MESSAGE = "SELECT product, time_s, payload, usable, flags, inputs, model_sha256 FROM products"
+_MESSAGE = f"SELECT {MESSAGE_COLUMNS} FROM products"
 
 
 class StoreReader:

@@ -1,0 +1,57 @@
+"""The engineer's word on the radiometer: the maintenance log, and the configured channels."""
+
+from math import inf
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import orjson
+from typing_extensions import TypedDict
+
+from edged.errors import EdgedError
+from edged.outputs.atomic import replacing
+from edged.science.screening import Care
+
+if TYPE_CHECKING:
+    from edged.config import Config
+
+LOG_NAME = "maintenance.json"
+
+
+class Work(TypedDict):
+    kind: str
+    start_s: float
+    stop_s: float | None
+
+
+def read_work(data_dir: Path) -> list[Work]:
+    """Oldest first."""
+    path = data_dir / LOG_NAME
+    try:
+        return [
+            Work(
+                kind=str(work["kind"]),
+                start_s=float(work["start_s"]),
+                stop_s=None if work["stop_s"] is None else float(work["stop_s"]),
+            )
+            for work in orjson.loads(path.read_bytes())
+        ]
+    except FileNotFoundError:
+        return []
+    except (ValueError, KeyError, TypeError) as error:
+        raise EdgedError(f"{path} is damaged ({error}); mend it or move it aside") from error
+
+
+def write_work(data_dir: Path, work: list[Work]) -> None:
+    data_dir.mkdir(parents=True, exist_ok=True)
+    with replacing(data_dir / LOG_NAME) as path:
+        path.write_bytes(orjson.dumps(work, option=orjson.OPT_INDENT_2))
+
+
+def station_care(config: "Config", work: list[Work] | None = None) -> Care:
+    work = read_work(config.station.data_dir) if work is None else work
+    offsets = config.channels.offset
+    return Care(
+        excluded_ghz=config.channels.exclude_ghz,
+        offsets=tuple((each.since.timestamp(), each.frequency_ghz, each.add_k) for each in offsets),
+        maintenance_s=tuple((each["start_s"], each["stop_s"] or inf) for each in work),
+    )

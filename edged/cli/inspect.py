@@ -1,0 +1,100 @@
+"""`edged inspect`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import click
+import numpy as np
+import orjson
+
+from edged.cli.options import timezone_option
+from edged.errors import EdgedError
+from edged.outputs.archive_format import ARCHIVE
+from edged.outputs.messages import iso_time
+from edged_drivers.blocks import Block
+from edged_drivers.driver import Origin, Settings
+from edged_drivers.errors import DriverError, MissingZone, PassedOver
+from edged_drivers.formats.gnss_sites import SeveralSites
+from edged_drivers.registry import all_formats
+from edged_drivers.samples import Brightness, Radar
+from edged_drivers.transports.files import FileReader
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@timezone_option
+def command(file: Path, as_json: bool, timezone: ZoneInfo | None) -> None:
+    """Show what a file holds: all its records, before any screening."""
+    try:
+        try:
+            summary = _summary(file, timezone)
+        except MissingZone:
+            note = "the times are local, and shown as written; --timezone turns them into UTC"
+            summary = _summary(file, ZoneInfo("UTC")) | {"note": note}
+    except DriverError as error:
+        raise EdgedError(f"{file}: {error}") from error
+    if as_json:
+        click.echo(orjson.dumps(summary, option=orjson.OPT_SERIALIZE_NUMPY))
+        return
+    for key, value in summary.items():
+        shown = " ".join(f"{number:.2f}" for number in value) if isinstance(value, list) else value
+        click.echo(f"{key:<26} {shown}")
+
+
+def _summary(path: Path, timezone: ZoneInfo | None) -> dict[str, Any]:
+    origin = Origin(settings=Settings(timezone=timezone))
+    reader = FileReader(path, dict.fromkeys([ARCHIVE, *all_formats()], origin))
+    more: dict[str, Any] = {}
+    try:
+        _, blocks, damaged = reader.decode_all()
+        more["damaged"] = damaged
+    except PassedOver as reason:
+        blocks, more["passed_over"] = [], str(reason)
+    except SeveralSites as several:
+        blocks = list(several.blocks.values())
+        more["sites"] = {name: _span([block]) for name, block in several.blocks.items()}
+    # A radiometer's file may hold weather too.
+    kinds = sorted({block.kind for block in blocks}, key=lambda kind: kind != Brightness.kind)
+    main = [block for block in blocks if block.kind == kinds[0]]
+    name = reader.format.name if reader.format else None
+    return {"format": name, "kind": next(iter(kinds), None)} | _span(main) | _contents(main) | more
+
+
+def _span(blocks: Sequence[Block]) -> dict[str, Any]:
+    time_s = np.concatenate([[], *(block.time_s for block in blocks)])
+    stamped_s = time_s[np.isfinite(time_s)]
+    return {
+        "records": len(time_s),
+        "first_time": iso_time(stamped_s.min()) if len(stamped_s) else None,
+        "last_time": iso_time(stamped_s.max()) if len(stamped_s) else None,
+    }
+
+
+def _contents(blocks: Sequence[Block]) -> dict[str, Any]:
+    if not blocks or not len(first := blocks[0]):
+        return {}
+    if isinstance(first, Radar):
+        return {"gates": len(first.height_m), "height_range_m": first.height_m[[0, -1]].tolist()}
+    alike = [block for block in blocks if _axes(block) == _axes(first)]
+    means = {
+        f"mean_{name}": _mean(values)
+        for name, values in first.join(alike).columns().items()
+        if name != "time_s"
+        and values.dtype.kind == "f"
+        and values.ndim < 3
+        and np.isfinite(values).any()
+    }
+    return _axes(first) | means
+
+
+def _axes(block: Block) -> dict[str, Any]:
+    return {name: getattr(block, name).astype(float).round(4).tolist() for name in block.axes}
+
+
+def _mean(values: Any) -> Any:
+    finite = np.isfinite(values)
+    total, count = values.sum(axis=0, where=finite, dtype=float), finite.sum(axis=0)
+    return (total / np.where(count, count, np.nan)).round(5).tolist()

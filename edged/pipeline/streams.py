@@ -1,0 +1,97 @@
+"""Who has come how far in data time, and so how far steps may close."""
+
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from math import inf
+
+from edged.pipeline.memory import Memory
+from edged.science.steps import STEP_S
+from edged_drivers.blocks import Block
+
+_YEAR_1971_S, _YEAR_2200_S = 31_536_000, 7_258_118_400
+
+
+def believable(block: Block, latest_s: float = inf) -> Block:
+    """Without records stamped by a clock that was never set, or later than `latest_s`."""
+    kept = (block.time_s >= _YEAR_1971_S) & (block.time_s <= min(latest_s, _YEAR_2200_S))
+    return block if kept.all() else block[kept]
+
+
+@dataclass(frozen=True)
+class Feed:
+    """An instrument, as far as the pipeline needs to know it."""
+
+    name: str
+    kinds: tuple[str, ...]
+    wait_s: float
+
+
+class Streams:
+    """A stream is one kind of data from one instrument.
+
+    `complete` is for a replay: all the data is there, so nothing is worth waiting for.
+    """
+
+    def __init__(self, feeds: Sequence[Feed], memory: Memory, *, complete: bool) -> None:
+        self.feeds = feeds
+        self.complete = complete
+        self.has_ended = False
+        self._times_s = memory.times_s
+        self._waiting_from_s = {feed.name: -inf for feed in feeds}
+        # How far each kind had come at an instrument's last two reads. The older one judges
+        # whether it is overdue, as it has been read again since and so had its chance.
+        self._seen = {feed.name: deque[dict[str, float]]([{}], maxlen=2) for feed in feeds}
+        self._kinds = {kind for feed in feeds for kind in feed.kinds}
+
+    @property
+    def horizon_s(self) -> float:
+        """Nothing that is waiting to be read is older."""
+        return min(self._waiting_from_s.values())
+
+    def is_next(self, name: str) -> bool:
+        """Whether to take this instrument's next reading now, so that a backlog merges by time."""
+        return self._waiting_from_s[name] in (inf, self.horizon_s)
+
+    def note_records(self, name: str, block: Block) -> None:
+        if not len(block):
+            return
+        key = f"newest/{block.kind}/{name}"
+        self._times_s[key] = max(self._times_s[key], float(block.time_s.max()))
+        if self._times_s[f"first/{block.kind}"] == -inf:
+            self._times_s[f"first/{block.kind}"] = float(block.time_s.min())
+
+    def end(self) -> None:
+        """A replay has read everything: let the step of its last record close."""
+        newest_s = max(
+            (s for key, s in self._times_s.items() if key.startswith("newest/")), default=-inf
+        )
+        end_s = (newest_s // STEP_S + 1) * STEP_S if newest_s > -inf else -inf
+        self._waiting_from_s = dict.fromkeys(self._waiting_from_s, end_s + 1)
+        self.has_ended = True
+
+    def note_read(self, name: str, waiting_from_s: float) -> None:
+        self._waiting_from_s[name] = waiting_from_s
+        if not self.complete:
+            self._seen[name].append({kind: self.newest_s([kind]) for kind in self._kinds})
+
+    def newest_s(self, kinds: Collection[str]) -> float:
+        return max((newest_s for _, newest_s in self._of(kinds)), default=-inf)
+
+    def passed_s(self, kinds: Collection[str], leaders: Collection[str]) -> float:
+        """How far every stream of these kinds has come that is not overdue behind the leaders."""
+        passed_s = self.horizon_s
+        for feed, newest_s in () if self.complete else self._of(kinds):
+            lead_s = max(self._seen[feed.name][0].get(kind, -inf) for kind in leaders)
+            # One that has never delivered is waited for from the leaders' first record.
+            firsts_s = [self._times_s[f"first/{kind}"] for kind in leaders]
+            since_s = max(newest_s, min((s for s in firsts_s if s > -inf), default=inf))
+            if lead_s <= since_s + feed.wait_s:
+                passed_s = min(passed_s, newest_s)
+        return passed_s
+
+    def _of(self, kinds: Collection[str]) -> Iterator[tuple[Feed, float]]:
+        for feed in self.feeds:
+            for kind in feed.kinds:
+                if kind in kinds:
+                    yield feed, self._times_s[f"newest/{kind}/{feed.name}"]

@@ -1,0 +1,44 @@
+"""Records grouped into periods that are aligned to 00:00 UTC."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edged_drivers.blocks import Floats, Integers
+
+
+class Periods:
+    """The periods [end - length, end) that hold any of some rising times."""
+
+    def __init__(self, time_s: Floats, length_s: float) -> None:
+        number = np.floor(time_s / length_s)
+        self.first: Integers = np.flatnonzero(np.diff(number, prepend=-np.inf))
+        self.count: Integers = np.diff(self.first, append=len(time_s))
+        self.end_s: Floats = (number[self.first] + 1) * length_s
+
+    def any(self, values: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        return np.logical_or.reduceat(values, self.first)
+
+    def sum(self, values: Floats) -> Floats:
+        """Of the values that are not NaN; NaN if there are none."""
+        total, count = self._total_and_count(values)
+        return np.where(count > 0, total, np.nan).astype(np.float32)
+
+    def mean(self, values: Floats) -> Floats:
+        """Of the values that are not NaN; NaN if there are none."""
+        total, count = self._total_and_count(values)
+        return (total / np.where(count > 0, count, np.nan)).astype(np.float32)
+
+    def _total_and_count(self, values: Floats) -> tuple[Floats, Integers]:
+        present = ~np.isnan(values)
+        total = np.add.reduceat(np.where(present, values, 0), self.first, dtype=np.float64)
+        return total, np.add.reduceat(present, self.first, dtype=np.int32)
+
+
+def at_times(values: NDArray[Any], time_s: Floats, wanted_s: Floats, fill: Any) -> NDArray[Any]:
+    """The rows at the wanted times, and `fill` where there is none. Both times rise."""
+    picked = np.full((len(wanted_s), *values.shape[1:]), fill, values.dtype)
+    _, rows, wanted = np.intersect1d(time_s, wanted_s, assume_unique=True, return_indices=True)
+    picked[wanted] = values[rows]
+    return picked

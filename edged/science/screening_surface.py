@@ -1,0 +1,60 @@
+"""Surface records to means over periods, and several sensors to one by order of preference."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edged.science.periods import Periods, at_times
+from edged_drivers.blocks import Floats
+from edged_drivers.samples import Surface
+
+# Wider than any weather on record, so that only error codes and broken sensors fall outside.
+LIMITS = {
+    "pressure_hpa": (300.0, 1100.0),
+    "temperature_k": (183.0, 333.15),
+    "relative_humidity_percent": (0.0, 105.0),  # a wet sensor reads a little over 100
+    "wind_speed_m_s": (0.0, 115.0),
+    "wind_direction_deg": (0.0, 360.0),
+    "rain_rate_mm_h": (0.0, 2000.0),
+    "rain_mm": (0.0, 2000.0),
+}
+
+
+def surface_means(records: Surface, periods: Periods, length_s: float) -> Surface:
+    """Means of the values within LIMITS; for `rain_mm`, the amount in the period."""
+    valid = {
+        name: np.where((values >= LIMITS[name][0]) & (values <= LIMITS[name][1]), values, np.nan)
+        for name, values in records.columns().items()
+        if name in LIMITS and not np.isnan(values).all()
+    }
+    means = {name: periods.mean(values) for name, values in valid.items()}
+    if "relative_humidity_percent" in means:
+        means["relative_humidity_percent"] = np.minimum(means["relative_humidity_percent"], 100)
+    if "wind_direction_deg" in valid:
+        radians = np.radians(valid["wind_direction_deg"])
+        east, north = periods.mean(np.sin(radians)), periods.mean(np.cos(radians))
+        means["wind_direction_deg"] = np.degrees(np.arctan2(east, north)) % 360
+    amounts_mm = [periods.sum(valid["rain_mm"])] if "rain_mm" in valid else []
+    if "rain_rate_mm_h" in means:
+        amounts_mm.append(means["rain_rate_mm_h"] * length_s / 3600)
+    if amounts_mm:
+        means["rain_mm"] = _first_present(amounts_mm)
+    return Surface.of(periods.end_s, **means)
+
+
+def preferred(sensors: Sequence[Surface], time_s: Floats) -> Surface:
+    """Each quantity at each time, from the first sensor that has it."""
+    columns = {
+        name: _first_present(
+            [at_times(getattr(sensor, name), sensor.time_s, time_s, np.nan) for sensor in sensors]
+        )
+        for name in (LIMITS if sensors else ())
+    }
+    return Surface.of(time_s, **columns)
+
+
+def _first_present(choices: Sequence[Floats]) -> Floats:
+    chosen = choices[0]
+    for fallback in choices[1:]:
+        chosen = np.where(np.isnan(chosen), fallback, chosen)
+    return chosen

@@ -1,0 +1,138 @@
+"""The daemon's one writing connection to the store."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from edged.errors import ConfigError, EdgedError
+from edged.outputs.messages import Message
+from edged.pipeline.memory import Memory
+from edged.science.days import by_day, day_of
+from edged.science.steps import Steps
+from edged.store.layout import FILE_NAME, FORMAT, MESSAGE_COLUMNS, TABLES
+from edged.store.packing import pack
+from edged.store.state import Positions, SavedState
+
+log = logging.getLogger(__name__)
+
+SET_ASIDE = f"{FILE_NAME}.corrupt-"
+_CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+class StoreError(EdgedError):
+    """The store cannot be used just now, as on a full disk. Nothing was changed."""
+
+
+class Store:
+    """Any thread may call it. A corrupt file is set aside, and the next call finds a new one."""
+
+    def __init__(self, data_dir: Path) -> None:
+        data_dir.mkdir(parents=True, exist_ok=True)
+        self.path = data_dir / FILE_NAME
+        self.generation = 0  # rises when a new file starts, and its ids with it
+        self._lock = threading.RLock()
+        self._db: sqlite3.Connection | None = None
+        self._saved = SavedState()
+        self._salvaged: list[Message] = []
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """Raises StoreError."""
+        with self._lock:
+            try:
+                self._db = self._db or self._open()
+                with self._db:
+                    yield self._db
+            except sqlite3.Error as error:
+                if getattr(error, "sqlite_errorcode", 0) & 0xFF in _CORRUPT:
+                    self._set_aside()
+                raise StoreError(f"{self.path}: {error}") from error
+
+    def resume(self) -> tuple[Memory, Positions]:
+        """What the last commit held."""
+        with suppress(StoreError), self.transaction() as db:
+            return self._saved.load(db)
+        with self.transaction() as db:  # a new file if the first was corrupt
+            return self._saved.load(db)
+
+    def commit(
+        self,
+        messages: Sequence[Message] = (),
+        steps: Sequence[Steps] = (),
+        state: tuple[Memory, Positions] | None = None,
+    ) -> None:
+        """Products, and the state and read positions that led to them: all of it or none."""
+        with self._lock:
+            with self.transaction() as db:
+                _add_messages(db, [*self._salvaged, *messages])
+                for block in steps:
+                    for day_s, rows in by_day(block.time_s):
+                        db.execute("INSERT INTO steps VALUES (?, ?)", (day_s, pack(block[rows])))
+                saved = self._saved.save(db, *state) if state else self._saved
+            self._saved, self._salvaged = saved, []
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        with self.transaction() as db:
+            return db.execute(query, values).fetchall()
+
+    def verify(self) -> None:
+        """Reads the whole file, so it is for when a reader has met trouble."""
+        with self._lock:
+            if self.rows("PRAGMA quick_check(1)") != [("ok",)]:
+                self._set_aside()
+
+    def size_mb(self) -> float:
+        ((pages, page_bytes),) = self.rows("SELECT * FROM pragma_page_count, pragma_page_size")
+        return float(pages * page_bytes / 1e6)
+
+    def close(self) -> None:
+        with self._lock:
+            if self._db:
+                self._db.close()
+            self._db = None
+
+    def _open(self) -> sqlite3.Connection:
+        db = sqlite3.connect(self.path, check_same_thread=False)
+        try:
+            ((found,),) = db.execute("PRAGMA user_version")
+            if found > FORMAT:
+                raise ConfigError(f"{self.path} has format {found}: it needs a newer edged")
+            if not found:
+                db.execute("PRAGMA auto_vacuum = INCREMENTAL")  # only possible before any table
+                db.execute("PRAGMA journal_mode = WAL")
+                db.executescript(f"BEGIN; {TABLES} PRAGMA user_version = {FORMAT}; COMMIT;")
+            db.execute("PRAGMA synchronous = FULL")  # a sent product must survive a power cut
+            db.execute("PRAGMA journal_size_limit = 8000000")
+        except BaseException:
+            db.close()
+            raise
+        return db
+
+    def _set_aside(self) -> None:
+        aside = self.path.with_name(f"{SET_ASIDE}{time.time_ns()}")
+        self.close()
+        with suppress(sqlite3.Error), closing(sqlite3.connect(self.path)) as db:
+            unsent = f"SELECT {MESSAGE_COLUMNS} FROM products WHERE id IN (SELECT id FROM outbox)"
+            self._salvaged.extend(Message(*row) for row in db.execute(f"{unsent} ORDER BY id"))
+        for ending in ("-wal", "-shm", ""):
+            with suppress(FileNotFoundError):
+                Path(f"{self.path}{ending}").rename(f"{aside}{ending}")
+        self._saved = SavedState()
+        self.generation += 1
+        log.error("The store was corrupt. It is kept as %s, and a new one is started", aside)
+
+
+def _add_messages(db: sqlite3.Connection, messages: Sequence[Message]) -> None:
+    insert = f"INSERT OR REPLACE INTO products ({MESSAGE_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)"
+    for message in messages:
+        row = db.execute(insert, tuple(vars(message).values())).lastrowid
+        db.execute("INSERT INTO outbox VALUES (?, ?)", (row, message.product))
+    db.executemany(
+        "INSERT INTO days (day_s) VALUES (?) ON CONFLICT DO UPDATE SET revision = revision + 1",
+        {(day_of(message.time_s),) for message in messages},
+    )
