@@ -1,15 +1,19 @@
 """The engineer's word on the radiometer: the maintenance log, and the configured channels."""
 
+from itertools import compress
 from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import orjson
 from typing_extensions import TypedDict
 
-from edged.errors import EdgedError
+from edged.errors import ConfigError, EdgedError
 from edged.outputs.atomic import replacing
+from edged.science.channels import listed, match_channels
 from edged.science.screening import Care
+from edged_drivers.blocks import Floats
 
 if TYPE_CHECKING:
     from edged.config import Config
@@ -45,6 +49,17 @@ def write_work(data_dir: Path, work: list[Work]) -> None:
     data_dir.mkdir(parents=True, exist_ok=True)
     with replacing(data_dir / LOG_NAME) as path:
         path.write_bytes(orjson.dumps(work, option=orjson.OPT_INDENT_2))
+
+
+def require_known_channels(config: "Config", model_ghz: Floats) -> None:
+    """A mistyped frequency would otherwise leave a bad channel in use, unnoticed."""
+    named = {
+        "channels.exclude_ghz": config.channels.exclude_ghz,
+        "channels.offset": [offset.frequency_ghz for offset in config.channels.offset],
+    }
+    for key, named_ghz in named.items():
+        if unknown := list(compress(named_ghz, match_channels(model_ghz, np.array(named_ghz)) < 0)):
+            raise ConfigError(f"{key}: {listed(unknown)} is none of {listed(model_ghz)} GHz")
 
 
 def station_care(config: "Config", work: list[Work] | None = None) -> Care:

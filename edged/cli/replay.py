@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from edged.care import station_care
+from edged.care import require_known_channels, station_care
 from edged.cli.options import optional_config_option, site_option, timezone_option
 from edged.errors import EdgedError
 from edged.logs import log_to_stderr
@@ -60,6 +60,7 @@ def command(
     recordings = Recordings(paths, identity.site, instruments, timezone, _Progress().show)
     pipeline = Pipeline(identity.site, recordings.feeds, library, Memory(), complete=True)
     if config:
+        require_known_channels(config, pipeline.stepper.frequency_ghz)
         pipeline.stepper.care = station_care(config)
 
     ordered = InTimeOrder(identity.id) if jsonl else None

@@ -3,6 +3,7 @@
 import time
 from math import inf
 
+from edged.config import Config
 from edged_drivers.driver import Clock
 
 AHEAD_S = 600  # a record stamped further ahead than this has a wrong time
@@ -51,3 +52,10 @@ class StationClock:
             self._offset_s, offset_s = self._offset_s + offset_s, 0.0
         self._pc_offset_s = offset_s
         return is_taken
+
+
+def station_clock(config: Config, last_known_s: float = -inf) -> StationClock:
+    if config.simulated_clock:
+        now_s = config.simulated_clock.now_s
+        return StationClock(-inf, now_s, now_s)
+    return StationClock(last_known_s)

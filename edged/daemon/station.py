@@ -5,9 +5,9 @@ import threading
 import time
 from math import inf
 
-from edged.care import LOG_NAME, Work, read_work, station_care
+from edged.care import LOG_NAME, Work, read_work, require_known_channels, station_care
 from edged.config import Config
-from edged.daemon.clock import StationClock
+from edged.daemon.clock import station_clock
 from edged.daemon.intake import Intake
 from edged.daemon.trends import add_to_trends
 from edged.errors import EdgedError
@@ -40,15 +40,12 @@ class Station:
         self._followed: object = None
 
         memory, positions = store.resume()
-        if simulated := config.simulated_clock:
-            now_s = simulated.now_s
-            self.clock = StationClock(-inf, now_s, now_s)
-        else:
-            self.clock = StationClock(memory.times_s["clock"])
+        self.clock = station_clock(config, memory.times_s["clock"])
         site, feeds = config.station.site, [instrument.feed for instrument in config.instruments]
-        self.pipeline = Pipeline(site, feeds, Library(site), memory)
+        self.pipeline = Pipeline(site, feeds, Library(site, config.station.data_dir), memory)
         self.pipeline.stepper.care = station_care(config, [])
         self.follow_engineer()
+        require_known_channels(config, self.pipeline.stepper.frequency_ghz)
         self.intakes = [
             Intake(each, site, positions.get(each.name, {}), self.pipeline, self.clock, wake)
             for each in config.instruments

@@ -4,9 +4,12 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
+import numpy as np
+
 from edged.models.manifest import covers
 from edged.models.runner import Model, ModelError
 from edged.science.site import Site
+from edged_drivers.blocks import Floats
 
 RADIOMETER_MODELS = ("profile", "spectrum")
 
@@ -65,3 +68,7 @@ class Library:
         if missing := set(RADIOMETER_MODELS) - set(shipped):
             raise ModelError(f"the {missing.pop()} model is missing; install edged again")
         return {name: self.get(name) or shipped[name] for name in RADIOMETER_MODELS}
+
+    def frequency_ghz(self) -> Floats:
+        """The channels of the radiometer's models."""
+        return np.array(self.radiometer_models()["profile"].manifest["frequency_ghz"])

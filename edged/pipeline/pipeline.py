@@ -48,7 +48,7 @@ class Pipeline:
     ) -> None:
         self.memory = memory
         self.streams = Streams(feeds, memory, complete=complete)
-        self.stepper = Stepper(site, np.empty(0), self.streams, memory)
+        self.stepper = Stepper(site, library.frequency_ghz(), self.streams, memory)
         self.failures: dict[str, str] = {}  # by product, while they last
         self._site = site
         self._schedule = Schedule(site, self.streams, memory)
@@ -63,8 +63,7 @@ class Pipeline:
             if isinstance(product, ScheduledProduct) and (model := library.get(name))
         }
         self.models = [*self.radiometer_models.values(), *(m for _, m in self.scheduled.values())]
-        frequency_ghz = np.array(self.radiometer_models["profile"].manifest["frequency_ghz"])
-        self.stepper.frequency_ghz = frequency_ghz
+        self.stepper.frequency_ghz = frequency_ghz = library.frequency_ghz()
         blocks = self.memory.blocks
         for key in ("samples/radiometer", "steps/radiometer"):
             blocks[key] = [on_channels(block, frequency_ghz) for block in blocks[key]]

@@ -1,0 +1,138 @@
+"""`edged check`."""
+
+import os
+import queue
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Literal
+
+import click
+
+from edged.care import require_known_channels
+from edged.cli.options import config_option
+from edged.config import Config, Instrument
+from edged.daemon.broker import ANSWER_S, BrokerError, Connection
+from edged.daemon.clock import AHEAD_S, station_clock
+from edged.daemon.probe import is_held_by_daemon, probe
+from edged.errors import EdgedError
+from edged.models.library import Library
+from edged.models.manifest import covers
+from edged.models.verify import verify
+from edged.outputs.messages import iso_time
+from edged.products import all_products
+from edged.products.product import ScheduledProduct
+from edged.science.channels import require_fit
+from edged.science.days import DAY_S
+from edged_drivers.samples import Brightness
+
+Finding = tuple[Literal["ok", "note", "FAIL"], str]
+
+
+@click.command()
+@config_option
+@click.option("--wait", "wait_s", default=70.0, show_default=True, help="Seconds to wait for data.")
+def command(config: Config, wait_s: float) -> None:
+    """Try a configuration against its instruments, models and broker. It changes nothing."""
+    library = Library(config.station.site, config.station.data_dir)
+    require_known_channels(config, library.frequency_ghz())
+    checks = [
+        *(("data_dir", _data_dir(config)), ("broker", _broker(config))),
+        *((each.name, _instrument(config, each, library, wait_s)) for each in config.instruments),
+        ("models", _models(config, library)),
+    ]
+    failures = 0
+    with ThreadPoolExecutor(len(checks)) as pool:  # so that the waits overlap
+        outcomes = pool.map(_findings, (check for _, check in checks))
+        for (subject, _), findings in zip(checks, outcomes, strict=True):
+            for verdict, text in findings:
+                click.echo(f"{verdict:<5} {subject}: {text}")
+                failures += verdict == "FAIL"
+    if failures:
+        raise EdgedError(f"{failures} of the checks failed")
+
+
+def _findings(check: Iterator[Finding]) -> list[Finding]:
+    findings: list[Finding] = []
+    try:
+        findings.extend(check)
+    except (EdgedError, OSError) as error:
+        findings.append(("FAIL", str(error)))
+    return findings
+
+
+def _data_dir(config: Config) -> Iterator[Finding]:
+    data_dir = config.station.data_dir
+    existing = next(path for path in (data_dir, *data_dir.parents) if path.exists())
+    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+        raise EdgedError(f"this user cannot write into {existing}")
+    yield "ok", f"{data_dir} can be written"
+
+
+def _broker(config: Config) -> Iterator[Finding]:
+    """Under an id of its own, so that a running daemon is not pushed off."""
+    station, topic = config.station.id, f"edged/{config.station.id}/check"
+    connection = Connection(config.mqtt, f"edged-{station}-check", threading.Event(), will=None)
+    try:
+        connection.publish(topic, b"{}", retain=False)
+        _, reason = connection.answers.get(timeout=ANSWER_S)
+    except queue.Empty:
+        raise BrokerError(connection.lost or f"no answer to a message on {topic}") from None
+    finally:
+        connection.close()
+    if reason.is_failure:
+        raise BrokerError(f"it refuses {topic}: {reason}; allow writing to edged/{station}/#")
+    yield "ok", "{}:{} accepts this station's messages".format(*config.mqtt.address)
+
+
+def _instrument(
+    config: Config, instrument: Instrument, library: Library, wait_s: float
+) -> Iterator[Finding]:
+    if is_held_by_daemon(config, instrument):
+        yield "note", "the running daemon holds its port; see `edged status`"
+        return
+    found, kind = probe(config, instrument, wait_s), instrument.driver.kinds[0]
+    block = found.newest.get(kind)
+    for problem in found.problems[:3]:
+        yield "note" if block else "FAIL", problem
+    if not block:
+        if not found.problems:
+            yield "FAIL", f"no {kind} data that the driver {instrument.driver_name} can read"
+        return
+    newest_s, now_s = float(block.time_s[-1]), station_clock(config).now_s()
+    yield "ok", f"{', '.join(found.newest)} data up to {iso_time(newest_s)}"
+    if newest_s > now_s + AHEAD_S:
+        yield (
+            "FAIL",
+            f"that is ahead of this PC ({iso_time(now_s)}); check both clocks, and timezone",
+        )
+    elif newest_s < now_s - DAY_S:
+        yield "note", "that is more than a day ago"
+    if isinstance(block, Brightness):
+        require_fit(block.frequency_ghz, library.frequency_ghz())
+        yield "ok", "its channels fit the model"
+
+
+def _models(config: Config, library: Library) -> Iterator[Finding]:
+    yield from (("FAIL", problem) for problem in library.problems)
+    kinds = {kind for each in config.instruments for kind in each.driver.kinds}
+    for model in library.radiometer_models().values() if Brightness.kind in kinds else ():
+        verify(model)
+        manifest = model.manifest
+        if covers(manifest, config.station.site):
+            yield "ok", f"{', '.join(manifest['products'])} from {manifest['name']}"
+        else:
+            yield "FAIL", f"{manifest['name']} is not valid here; `edged-train train` makes one"
+    for name, product in all_products().items():
+        if not isinstance(product, ScheduledProduct):
+            continue
+        reasons = [
+            f"no instrument gives {kind} data" for kind in product.needs if kind not in kinds
+        ]
+        if not (scheduled := library.get(name)):
+            reasons.append(f"no model is valid here (`{product.training_command}` makes one)")
+        if reasons or not scheduled:
+            yield "note", f"{name} does not run: {', and '.join(reasons)}"
+        else:
+            verify(scheduled)
+            yield "ok", f"{name} from {scheduled.manifest['name']}"
