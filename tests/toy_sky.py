@@ -34,7 +34,11 @@ class ToyModel:
             "sha256": "0" * 64,
             "height_m": HEIGHT_M.tolist(),
             "regions": [{"latitude": (0, 60), "longitude": (-180, 180), "altitude_m": (0, 3000)}],
-            "input_ranges": {"temperature_k": (240, 315), "tb_k_0": (5, 130)},
+            "input_ranges": {
+                "temperature_k": (240, 315),
+                "relative_humidity_percent": (0, 100),
+                "tb_k_0": (5, 130),
+            },
             "parameters": {
                 "error_samples": {
                     "temperature_k": [[sign] * len(HEIGHT_M) for sign in (1, -1)],

@@ -13,7 +13,7 @@ from edged.products.common import HEIGHT, exclusions
 from edged.products.product import ModelStamp, Product, Results
 from edged.science.flags import Flag
 from edged.science.guards import MEMORY_S, SPOILING, CheckedSteps, check
-from edged.science.guards.inputs import SURFACE
+from edged.science.guards.inputs import CHANNELS, SENSORS
 from edged.science.site import Site
 from edged.science.steps import STEP_S, WINDOW_S, Steps
 from edged.science.thermodynamics import standard_pressure_hpa
@@ -63,12 +63,13 @@ def _check(
 
 
 def _column(steps: CheckedSteps, model: Model, refusal: Flag) -> Results:
+    trusted = steps.trusted_inputs()
     return Results(
         time_s=steps.time_s,
         window_start_s=steps.time_s - STEP_S,
         usable=(steps.findings & SPOILING == 0) & (not refusal),
         flags=steps.findings | refusal,
-        inputs=sources(*np.split(steps.trusted_inputs(), [-len(SURFACE)], axis=1)),
+        inputs=sources(trusted[CHANNELS], trusted[SENSORS]),
         values=column.values(steps) | exclusions(steps.left_out, steps.frequency_ghz),
         model=ModelStamp.of(model),
     )

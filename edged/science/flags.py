@@ -3,6 +3,10 @@
 from enum import IntFlag, auto
 from functools import cache
 
+import numpy as np
+
+from edged_drivers.blocks import Booleans, Integers
+
 
 class Flag(IntFlag):
     """Why a product has no values, or what it had to do without."""
@@ -24,6 +28,7 @@ class Flag(IntFlag):
     MODEL_FAILED = auto()
     RADAR_PRECIPITATION = auto()
     SPECTRUM_NOT_CHECKED = auto()
+    INSECTS = auto()
 
 
 class Input(IntFlag):
@@ -53,3 +58,8 @@ class ChannelFlag(IntFlag):
 def words(kind: type[IntFlag], bits: int) -> tuple[str, ...]:
     """The lower-case names of the bits that are set."""
     return tuple(name.lower() for name, bit in kind.__members__.items() if bits & bit)
+
+
+def bits(**found: Booleans) -> Integers:
+    """For each row, the Flag bits whose keyword is true there."""
+    return np.asarray(sum(rows * int(Flag[name]) for name, rows in found.items()), np.int64)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from edged.science.features import profile_features
-from edged.science.flags import Flag, Input
+from edged.science.flags import Flag, Input, bits
 from edged.science.guards import SPOILING, CheckedSteps, exclusion_flags
-from edged.science.guards.inputs import SURFACE, outside
+from edged.science.guards.inputs import CHANNELS, SENSORS, outside
 from edged.science.steps import STEP_S, WINDOW_STEPS
 from edged_drivers.blocks import Booleans, Floats, Integers
 
@@ -34,7 +34,7 @@ def windows(steps: CheckedSteps, count: int, ranges: Mapping[str, tuple[float, f
     trusted = steps.trusted_inputs()
     sampled = steps.samples > 0
     findings = steps.findings & ~_EXCLUSIONS
-    findings |= (sampled & outside(trusted, ranges)) * int(Flag.OUTSIDE_MODEL_RANGE)
+    findings |= bits(OUTSIDE_MODEL_RANGE=sampled & outside(trusted, ranges))
     spoiled = findings & SPOILING != 0
 
     rows, exists = _slots(steps.time_s, count)
@@ -53,9 +53,10 @@ def windows(steps: CheckedSteps, count: int, ranges: Mapping[str, tuple[float, f
     left_out = 2 * lacking > good.sum(axis=1)[:, None]
     left_out |= steps.left_out[newest] & told.any(axis=1)[:, None]
 
-    values = np.where(good[..., None], np.hstack([trusted, steps.radar_dbz])[rows], np.nan)
-    channels = len(steps.frequency_ghz)
-    tb_k, surface, radar_dbz = np.split(values, [channels, channels + len(SURFACE)], axis=2)
+    tb_k, surface, radar_dbz = (
+        np.where(good[..., None], values[rows], np.nan)
+        for values in (trusted[CHANNELS], trusted[SENSORS], steps.radar_dbz)
+    )
     return Windows(
         usable=usable,
         flags=flags | exclusion_flags(left_out),

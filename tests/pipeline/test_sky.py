@@ -160,7 +160,7 @@ def test_a_stuck_hygrometer_is_left_out_but_lasting_saturation_is_not():
     block = steps(4 * HOUR)
     block.relative_humidity_percent[:] = 61
     assert flagged(published(block), "surface_excluded") == rows((3 * HOUR, 4 * HOUR))
-    block.relative_humidity_percent[:] = 100
+    block.relative_humidity_percent[:] = 101
     assert flagged(published(block), "surface_excluded") == []
 
 
@@ -197,6 +197,16 @@ def test_a_film_that_looks_like_cloud_is_waited_out_while_it_thins():
     block = steps(51, lwp_g_m2=lwp_g_m2)
     block.flags[20] = Flag.RAIN
     assert unusable(published(block, "column")) == rows((20, 43))
+
+
+def test_after_rain_still_liquid_is_a_film_and_changing_liquid_is_cloud():
+    still, changing = (
+        steps(HOUR, lwp_g_m2=200),
+        steps(HOUR, lwp_g_m2=200 + 20 * (np.arange(HOUR) % 6)),
+    )
+    still.flags[0] = changing.flags[0] = Flag.RAIN
+    assert unusable(published(still, "column")) == rows((0, HOUR))
+    assert unusable(published(changing, "column")) == rows((0, 11))
 
 
 def test_a_channel_that_fails_in_the_rain_does_not_keep_the_radome_wet():

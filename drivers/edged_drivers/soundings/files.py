@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from edged_drivers.errors import DriverError, PassedOver
-from edged_drivers.soundings import bufr, cma, igra, research, wyoming, wyoming_csv
+from edged_drivers.soundings import bufr, cma, cma_l_band, igra, research, wyoming, wyoming_csv
 from edged_drivers.soundings.sounding import Ascent, Skipped, Sounding
 
 MAX_BYTES = 2_000_000_000  # unzipped; IGRA's longest records are several hundred MB
 _HEAD_BYTES = 16_384
 _FORMATS = (research, igra, wyoming, wyoming_csv, cma, bufr)
-_KNOWN = "IGRA2, Wyoming text or CSV, ARM or GRUAN netCDF, a CMA export, or BUFR TEMP"
+_KNOWN = "IGRA2, Wyoming text or CSV, ARM or GRUAN netCDF, CMA text, or BUFR TEMP"
 _TABLE, _INFORMATION = "_data.txt", "_info.txt"  # Wyoming's two blocks, saved apart
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ def read_soundings(path: Path) -> list[Sounding]:
         data = _read(path)
         if path.name.endswith(_TABLE) and (below := _renamed(path, _TABLE, _INFORMATION)).exists():
             data += b"\n" + _read(below)
-        soundings, skipped = decode_soundings(data)
+        soundings, skipped = decode_soundings(data, path.name)
     except OSError as error:
         raise DriverError(f"{path}: {error.strerror}") from error
     except DriverError as error:
@@ -50,9 +50,10 @@ def read_soundings(path: Path) -> list[Sounding]:
     return soundings
 
 
-def decode_soundings(data: bytes) -> tuple[list[Sounding], list[str]]:
+def decode_soundings(data: bytes, file_name: str = "") -> tuple[list[Sounding], list[str]]:
     """The ascents in a file's bytes, oldest first, and why each of the others was left out."""
-    ascents = list(_unzipped(data) if data.startswith(b"PK\x03\x04") else _ascents(data))
+    zipped = data.startswith(b"PK\x03\x04")
+    ascents = list(_unzipped(data) if zipped else _ascents(data, file_name))
     soundings = [found for found in ascents if isinstance(found, Sounding)]
     skipped = [found.reason for found in ascents if isinstance(found, Skipped)]
     if not soundings:
@@ -60,8 +61,10 @@ def decode_soundings(data: bytes) -> tuple[list[Sounding], list[str]]:
     return sorted(soundings, key=lambda found: (found.release_s, found.station)), skipped
 
 
-def _ascents(data: bytes) -> Iterator[Ascent]:
+def _ascents(data: bytes, file_name: str) -> Iterator[Ascent]:
     head = data[:_HEAD_BYTES]
+    if cma_l_band.recognises(head):
+        return cma_l_band.decode(data, file_name)
     for layout in _FORMATS:
         if layout.recognises(head):
             ascents: Iterator[Ascent] = layout.decode(data)
@@ -78,7 +81,7 @@ def _unzipped(data: bytes) -> Iterator[Ascent]:
             _check_size(sum(member.file_size for member in members))
             for member in members:
                 try:
-                    yield from _ascents(archive.read(member))
+                    yield from _ascents(archive.read(member), member.filename)
                 except DriverError as error:
                     yield Skipped(f"{member.filename}: {error}")
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:

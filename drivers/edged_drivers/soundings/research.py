@@ -8,7 +8,7 @@ import numpy as np
 from edged_drivers import netcdf
 from edged_drivers.blocks import Floats
 from edged_drivers.errors import OtherFormat
-from edged_drivers.soundings.sounding import Ascent, Launch, Skipped, ascent
+from edged_drivers.soundings.sounding import Ascent, Launch, Skipped, ascent, first_known
 from edged_drivers.units import unit
 
 if TYPE_CHECKING:
@@ -65,4 +65,4 @@ def _checked(dataset: "Dataset", name: str, shape: tuple[int, ...]) -> Floats:
 def _position(dataset: "Dataset", name: str, shape: tuple[int, ...]) -> float:
     """The first fix: a receiver may take some seconds to find one."""
     degrees = netcdf.floats(dataset, name, shape) if name in dataset.variables else np.empty(0)
-    return float(next(iter(degrees[np.abs(degrees) <= 360]), np.nan))
+    return first_known(degrees[np.abs(degrees) <= 360])

@@ -103,10 +103,9 @@ def ascent(
     virtual_k = kelvin / (1 - (1 - MW_RATIO) * np.minimum(vapour_share, 0.1))
     depths_m = RS / G * (virtual_k[1:] + virtual_k[:-1]) / 2 * np.log(hpa[:-1] / hpa[1:])
     height_m = np.concatenate([[0], np.cumsum(depths_m)])
-    surfaces_m = altitude_m[kept] - height_m
     return Sounding(
         **vars(launch),
-        altitude_m=float(next(iter(surfaces_m[np.isfinite(surfaces_m)]), np.nan)),
+        altitude_m=first_known(altitude_m[kept] - height_m),
         height_m=height_m,
         pressure_hpa=hpa,
         temperature_k=kelvin,
@@ -118,6 +117,10 @@ def from_the_surface(pressure_hpa: Floats, surface: int) -> Integers:
     """The order of unsorted levels: the surface, then those above it."""
     order = np.argsort(-pressure_hpa, kind="stable")
     return np.concatenate([[surface], order[pressure_hpa[order] < pressure_hpa[surface]]])
+
+
+def first_known(values: Floats) -> float:
+    return float(next(iter(values[np.isfinite(values)]), np.nan))
 
 
 def _within(values: Floats, limits: tuple[float, float]) -> Floats:

@@ -7,7 +7,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from edged_drivers.lines import lines_of
 from edged_drivers.soundings.sounding import (
     Ascent,
     Launch,
@@ -28,17 +27,21 @@ _TITLE = re.compile(
 
 
 def recognises(head: bytes) -> bool:
-    return any(_HEADING.match(line) for line in lines_of(head))
+    return _HEADING.search(_text(head)) is not None
 
 
 def decode(data: bytes) -> Iterator[Ascent]:
-    text = "\n".join(data.decode("utf-8-sig", "replace").splitlines())
-    pieces = _HEADING.split(re.sub(r"<[^<>\n]{0,200}>", "\n", text))
-    for before, table in pairwise(pieces):
+    for before, table in pairwise(_HEADING.split(_text(data))):
         try:
             yield _ascent(_launch(before, table), table)
         except ValueError as error:
             yield Skipped(f"an ascent cannot be read ({error})")
+
+
+def _text(data: bytes) -> str:
+    """Without tags, and without the no-break spaces of text copied from a page."""
+    text = "\n".join(data.decode("utf-8-sig", "replace").splitlines())
+    return re.sub(r"<[^<>\n]{0,200}>", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _launch(before: str, table: str) -> Launch:

@@ -7,7 +7,14 @@ from datetime import UTC, datetime
 import numpy as np
 
 from edged_drivers.errors import DriverError
-from edged_drivers.soundings.sounding import Ascent, Launch, ascent, humidity_percent, release_for
+from edged_drivers.soundings.sounding import (
+    Ascent,
+    Launch,
+    ascent,
+    first_known,
+    humidity_percent,
+    release_for,
+)
 from edged_drivers.soundings.table import Table, has_heading
 from edged_drivers.units import ZERO_CELSIUS_K
 
@@ -40,8 +47,8 @@ def decode(data: bytes) -> Iterator[Ascent]:
             station="",
             release_s=release_s,
             release_is_estimated=estimated,
-            latitude=float(latitude[part[0]]),
-            longitude=float(longitude[part[0]]),
+            latitude=first_known(latitude[part]),
+            longitude=first_known(longitude[part]),
         )
         yield ascent(launch, hpa[part], kelvin[part], percent[part], metres[part])
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from edged.science.flags import ChannelFlag, Flag
-from edged.science.guards import clear_sky, inputs, rain, spectrum
-from edged.science.guards.inputs import SURFACE
+from edged.science.flags import ChannelFlag, Flag, bits
+from edged.science.guards import clear_sky, inputs, radome, rain, spectrum
+from edged.science.guards.inputs import CHANNELS, SENSORS
 from edged.science.steps import Steps
 from edged_drivers.blocks import Booleans, Floats, Integers
 
@@ -31,7 +31,7 @@ SPOILING = (
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class CheckedSteps(Steps, inputs.Readings, rain.RainSensor, rain.Radome, clear_sky.ClearSky):
+class CheckedSteps(Steps, inputs.Readings, rain.Rain, radome.Radome, clear_sky.ClearSky):
     """Steps as measured, with what the guards found and what they remember."""
 
     kind = "checked_steps"
@@ -43,7 +43,6 @@ class CheckedSteps(Steps, inputs.Readings, rain.RainSensor, rain.Radome, clear_s
     iwv_sd_kg_m2: Floats
     lwp_g_m2: Floats  # before the offset is taken off
     lwp_sd_g_m2: Floats
-    latest_lwp_g_m2: Floats
 
     def trusted_inputs(self) -> Floats:
         """(step, input), with NaN for those left out."""
@@ -83,11 +82,13 @@ def _check(
     plausible = np.where(faulty, np.nan, measured)
     examined = spectrum.examine(plausible, predict)
     trusted = np.where(examined.rejected, np.nan, plausible)
-    left_out = np.isnan(trusted) & sampled[:, None]
     lwp_g_m2 = examined.outputs["lwp_g_m2"]
     tested = np.isfinite(lwp_g_m2)
 
-    findings = steps.flags | _bits(
+    rains, findings = rain.follow(
+        past, steps.time_s, steps.flags, sampled, examined.consistent & ~frozen, lwp_g_m2
+    )
+    findings |= bits(
         FROZEN_SIGNAL=frozen,
         MISSING_INPUT=sampled & ~spectrum.enough_channels(plausible),
         INCONSISTENT_SPECTRUM=tested & ~examined.consistent,
@@ -95,54 +96,40 @@ def _check(
         OUTSIDE_MODEL_RANGE=sampled & inputs.outside(trusted, ranges),
         SPECTRUM_NOT_CHECKED=sampled & (predict is None),
     )
-    findings, sensor = _believe_rain(past, findings, sampled, lwp_g_m2)
-
-    channels = slice(-len(SURFACE))
-    residual_k = (measured - examined.outputs["expected"])[:, channels]
-    latest_g_m2 = inputs.held(past.latest_lwp_g_m2[-1] if past else np.nan, lwp_g_m2)
-    radome = rain.follow_radome(
+    sound = sampled & (findings & SPOILING == 0)
+    since_rain_s = steps.time_s - rains.rained_s
+    clear = clear_sky.follow(past, steps, sound & ~(since_rain_s <= radome.PATIENCE_S), lwp_g_m2)
+    residual_k = (measured - examined.outputs["expected"])[CHANNELS]
+    dome = radome.follow(
         past,
-        time_s=steps.time_s,
-        rain=findings & Flag.RAIN != 0,
+        since_rain_s=since_rain_s,
         sampled=sampled,
-        sound=sampled & (findings & SPOILING == 0),
-        lwp_change_g_m2=lwp_g_m2 - latest_g_m2[:-1],
+        sound=sound,
+        liquid_g_m2=lwp_g_m2 - clear.lwp_offset_g_m2,
         residual_k=residual_k,
-        sd_k=examined.outputs["sd"][:, channels],
+        sd_k=examined.outputs["sd"][CHANNELS],
     )
-    findings = findings | _bits(WET_RADOME=radome.wetted_s < steps.time_s)
-    good = sampled & (findings & SPOILING == 0)
+    good = (sound & ~dome.wet)[:, None]
     # Under rain or a film, dropping a channel may hide the cause but names no fault.
-    left_out &= good[:, None] | ~examined.rejected
-    failed = examined.rejected[:, channels] | ~examined.consistent[:, None]
+    left_out = sampled[:, None] & np.isnan(np.where(good, trusted, plausible))
+    failed = examined.rejected[CHANNELS] | ~examined.consistent[:, None]
     return CheckedSteps(
-        **_with_spectral_bit(steps, tested[:, None] & ~np.isnan(plausible[:, channels]), failed),
-        **vars(readings) | vars(sensor) | vars(radome),
-        **vars(clear_sky.follow(past, steps, good, lwp_g_m2)),
+        **_with_spectral_bit(steps, tested[:, None] & ~np.isnan(plausible[CHANNELS]), failed),
+        **vars(readings) | vars(rains) | vars(clear) | vars(dome),
         **{name: examined.outputs[name] for name in spectrum.COLUMNS},
-        findings=findings | exclusion_flags(left_out),
+        findings=findings
+        | exclusion_flags(left_out)
+        | bits(WET_RADOME=dome.wet & (since_rain_s > 0)),
         left_out=left_out,
-        residual_k=np.where(good[:, None], residual_k, np.nan),
-        latest_lwp_g_m2=latest_g_m2[1:],
+        residual_k=np.where(good, residual_k, np.nan),
     )
 
 
 def exclusion_flags(left_out: Booleans) -> Integers:
-    channels, surface = np.split(left_out, [-len(SURFACE)], axis=1)
-    return _bits(CHANNEL_EXCLUDED=channels.any(axis=1), SURFACE_EXCLUDED=surface.any(axis=1))
-
-
-def _believe_rain(
-    past: CheckedSteps | None, findings: Integers, sampled: Booleans, lwp_g_m2: Floats
-) -> tuple[Integers, rain.RainSensor]:
-    """The findings with RAIN wherever the radar or a credible sensor reports it."""
-    reported = findings & Flag.RAIN != 0
-    by_radar = findings & Flag.RADAR_PRECIPITATION != 0
-    clean_g_m2 = np.where(findings & (SPOILING ^ Flag.RAIN), np.nan, lwp_g_m2)
-    sensor = rain.follow_sensor(past, reported, sampled, clean_g_m2)
-    stuck = sensor.false_rain_s >= rain.STUCK_S
-    raining = by_radar | (reported & (~stuck | (lwp_g_m2 > rain.MAY_RAIN_G_M2)))
-    return findings & ~int(Flag.RAIN) | _bits(RAIN=raining, RAIN_SENSOR_STUCK=stuck), sensor
+    return bits(
+        CHANNEL_EXCLUDED=left_out[CHANNELS].any(axis=1),
+        SURFACE_EXCLUDED=left_out[SENSORS].any(axis=1),
+    )
 
 
 def _with_spectral_bit(steps: Steps, tested: Booleans, failed: Booleans) -> dict[str, Any]:
@@ -153,7 +140,3 @@ def _with_spectral_bit(steps: Steps, tested: Booleans, failed: Booleans) -> dict
         "quality_flag": np.where(tested & failed, flag, flag ^ bit),
         "quality_flag_status": np.where(tested, status ^ bit, status),
     }
-
-
-def _bits(**found: Booleans) -> Integers:
-    return np.asarray(sum(rows * int(Flag[name]) for name, rows in found.items()), np.int64)

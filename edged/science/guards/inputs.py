@@ -11,6 +11,7 @@ from edged.science.thermodynamics import standard_pressure_hpa
 from edged_drivers.blocks import Booleans, Floats
 
 SURFACE = ("pressure_hpa", "temperature_k", "relative_humidity_percent")
+CHANNELS, SENSORS = np.s_[..., : -len(SURFACE)], np.s_[..., -len(SURFACE) :]  # of the inputs
 
 PRESSURE_DEPARTURE_HPA = 70  # from the standard atmosphere; deeper lows bring rain anyway
 DRIEST_PERCENT = 1  # a dead hygrometer reads 0
@@ -32,8 +33,9 @@ class Readings:
 
 
 def inputs_of(steps: Steps) -> Floats:
-    """(step, input)"""
-    surface = [getattr(steps, name) for name in SURFACE]
+    """(step, input). In fog a hygrometer may read a little over saturation."""
+    humidity_percent = np.minimum(steps.relative_humidity_percent, 100)
+    surface = (steps.pressure_hpa, steps.temperature_k, humidity_percent)
     return np.column_stack([steps.tb_k, *surface]).astype(np.float32)
 
 
@@ -63,7 +65,7 @@ def faulty(steps: Steps, readings: Readings, altitude_m: float) -> Booleans:
     """(step, input): stuck or implausible."""
     limits_s = [*[CHANNEL_STUCK_S] * len(steps.frequency_ghz), *SURFACE_STUCK_S]
     found = steps.time_s[:, None] - readings.reading_since_s >= limits_s
-    pressure, _, humidity = found[:, -len(SURFACE) :].T  # views
+    pressure, _, humidity = found[SENSORS].T  # views
     pressure |= abs(steps.pressure_hpa - standard_pressure_hpa(altitude_m)) > PRESSURE_DEPARTURE_HPA
     humidity &= steps.relative_humidity_percent < SATURATED_PERCENT
     humidity |= steps.relative_humidity_percent < DRIEST_PERCENT
@@ -72,7 +74,7 @@ def faulty(steps: Steps, readings: Readings, altitude_m: float) -> Booleans:
 
 def frozen(steps: Steps, readings: Readings) -> Booleans:
     """The steps in which most channels show no noise, or repeat the step before."""
-    repeated = readings.reading_since_s[:, : -len(SURFACE)] < steps.time_s[:, None]
+    repeated = readings.reading_since_s[CHANNELS] < steps.time_s[:, None]
     still = (steps.tb_sd_k < FROZEN_SD_K) & (steps.samples[:, None] >= FROZEN_SAMPLES)
     present = np.isfinite(steps.tb_k)
     return np.asarray(((repeated | still) & present).sum(axis=1) > 0.75 * present.sum(axis=1))

@@ -6,12 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from edged.science.features import spectrum_features
-from edged.science.guards.inputs import SURFACE
+from edged.science.guards.inputs import CHANNELS, SENSORS
 from edged_drivers.blocks import Booleans, Floats, Integers
 
 Predict = Callable[..., Mapping[str, Floats]]  # runs the spectrum model
 
 LIMIT_SD = 5.0
+# A working receiver's gain may wander by this share between calibrations. The ambient load pins
+# the warm end of its scale, so that moves a transparent channel by 3 K and an opaque one hardly.
+GAIN_DRIFT = 0.01
+LOAD_K = 310
 MISSING_CHANNELS_SHARE = 0.25  # the models are trained with no more missing than this
 MOST_FAULTS = 2  # by dropping more, one could explain away a wet radome
 SUSPECTS = 3  # a fault also spoils its neighbours' predictions, so the worst may be innocent
@@ -29,8 +33,7 @@ class Examined:
 
 
 def enough_channels(inputs: Floats) -> Booleans:
-    channels = inputs[..., : -len(SURFACE)]
-    return np.asarray(np.isnan(channels).mean(axis=-1) <= MISSING_CHANNELS_SHARE)
+    return np.asarray(np.isnan(inputs[CHANNELS]).mean(axis=-1) <= MISSING_CHANNELS_SHARE)
 
 
 def examine(inputs: Floats, predict: Predict | None) -> Examined:
@@ -44,7 +47,7 @@ def examine(inputs: Floats, predict: Predict | None) -> Examined:
     kept = inputs[rows]
     found = _run(kept, predict)
     for faults in range(MOST_FAULTS + 1):
-        agree = (_misfit_sd(kept, found).max(axis=1) <= LIMIT_SD) & enough_channels(kept)
+        agree = (_misfit(kept, found).max(axis=1) <= 1) & enough_channels(kept)
         final = agree | (faults == 0)
         for name, values in found.items():
             outputs[name][rows[final]] = values[final]
@@ -61,17 +64,17 @@ def _drop_one(
     inputs: Floats, found: dict[str, Floats], predict: Predict
 ) -> tuple[Floats, dict[str, Floats]]:
     """The inputs without the one that the rest agree best without, and the outputs for those."""
-    suspects = np.argsort(-_misfit_sd(inputs, found), axis=1, kind="stable")[:, :SUSPECTS]
+    suspects = np.argsort(-_misfit(inputs, found), axis=1, kind="stable")[:, :SUSPECTS]
     trials = np.repeat(inputs, SUSPECTS, axis=0)
     trials[np.arange(len(trials)), suspects.ravel()] = np.nan
     found = _run(trials, predict)
-    squares = (_misfit_sd(trials, found) ** 2).sum(axis=1).reshape(suspects.shape)
+    squares = (_misfit(trials, found) ** 2).sum(axis=1).reshape(suspects.shape)
     best = np.arange(len(inputs)) * SUSPECTS + squares.argmin(axis=1)
     return trials[best], _rows(found, best)
 
 
 def _run(inputs: Floats, predict: Predict) -> dict[str, Floats]:
-    found = predict(step=spectrum_features(*np.split(inputs, [-len(SURFACE)], axis=1)))
+    found = predict(step=spectrum_features(inputs[CHANNELS], inputs[SENSORS]))
     return {
         "expected": np.hstack([found["expected_tb_k"], found["expected_surface"]]),
         "sd": np.hstack([found["expected_tb_sd_k"], found["expected_surface_sd"]]),
@@ -79,8 +82,11 @@ def _run(inputs: Floats, predict: Predict) -> dict[str, Floats]:
     }
 
 
-def _misfit_sd(inputs: Floats, found: dict[str, Floats]) -> Floats:
-    return np.where(np.isnan(inputs), 0, np.abs(inputs - found["expected"]) / found["sd"])
+def _misfit(inputs: Floats, found: dict[str, Floats]) -> Floats:
+    """Each input's residual as a share of its limit; 0 where it is missing."""
+    limits = LIMIT_SD * found["sd"]
+    limits[CHANNELS] += GAIN_DRIFT * np.abs(LOAD_K - found["expected"][CHANNELS])
+    return np.where(np.isnan(inputs), 0, np.abs(inputs - found["expected"]) / limits)
 
 
 def _rows(found: dict[str, Floats], rows: Booleans | Integers) -> dict[str, Floats]:
