@@ -1,0 +1,29 @@
+"""`edged demo`."""
+
+import signal
+import time
+from math import inf
+
+import click
+
+
+@click.command()
+@click.option(
+    "--duration",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="Stop after this long. Default: at Ctrl-C.",
+)
+def command(duration: float | None) -> None:
+    """Run simulated instruments, a broker and the real daemon, and show what a subscriber gets.
+
+    Everything stays on this computer, and nothing is left behind.
+    """
+    end_at = time.monotonic() + (duration or inf)
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _frame: signals.append(number))
+
+    from edged.demo.show import run
+
+    run(lambda: bool(signals) or not time.monotonic() < end_at)

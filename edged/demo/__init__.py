@@ -1,0 +1,1 @@
+"""A whole simulated station in one process, as its subscriber sees it."""

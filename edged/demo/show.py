@@ -1,0 +1,115 @@
+"""Starts the demo's instruments, broker, daemon and subscriber, and stops them in turn."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rich.console import Console
+from rich.live import Live
+
+from edged.config import load_config
+from edged.daemon.daemon import Daemon
+from edged.demo.broker import HOST, Message, embedded_broker, subscription
+from edged.demo.lines import line
+from edged.demo.screen import PROFILE, Screen
+from edged.errors import EdgedError
+from edged_drivers.simulation.instruments import Spec
+from edged_drivers.simulation.station import Plan, Station
+from edged_drivers.simulation.weather import HOUR_S, SUMMER_DAY_S, Scenario
+
+SPEED = 180  # two profiles a second
+_INSTRUMENTS = ("surface=wxt:tcp", "radiometer=rpg", "radar=yccr", "gnss=suominet", "nwp")
+_START_S = SUMMER_DAY_S + 1.5 * HOUR_S  # cloud is thickening, and the shower is 26 real s away
+_HISTORY_S = 4 * HOUR_S
+_FIRST_PROFILE_S = 60
+_REDRAW_S = 0.25
+
+
+class _Viewer:
+    """Draws in a terminal, and otherwise prints a line for each message."""
+
+    def __init__(self, stack: ExitStack, port: int) -> None:
+        self.profiles = self.usable = 0
+        self.problems: list[str] = []
+        self._screen = Screen([])
+        self._live: Live | None = None
+        self._drawn_at = 0.0
+        self._has_page = False
+        console = Console()
+        if console.is_terminal and not (console.is_dumb_terminal or console.options.ascii_only):
+            self._live = stack.enter_context(
+                Live(self._screen, console=console, auto_refresh=False)
+            )
+        self._say(f"A simulated summer day in Beijing, at {SPEED} times its pace. Ctrl-C ends it.")
+        self._say(f"Subscribe:    mosquitto_sub -h {HOST} -p {port} -t 'edged/demo/#'")
+
+    def take(self, message: Message) -> None:
+        self.problems = message.get("problems", self.problems)
+        if message.get("page_url") and not self._has_page:
+            self._has_page = True
+            self._say(f"Station page: {message['page_url']}")
+        if "product" not in message:
+            return
+        if message["product"] == PROFILE:
+            self.profiles += 1
+            self.usable += message["quality"]["usable"]
+        if self._live:
+            self._screen.take(message)
+        else:
+            print(line(message), flush=True)
+
+    def draw(self) -> None:
+        if self._live and time.monotonic() - self._drawn_at >= _REDRAW_S:
+            self._drawn_at = time.monotonic()
+            self._live.refresh()
+
+    def _say(self, text: str) -> None:
+        if self._live:
+            self._screen.headings.append(text)
+        else:
+            print(text, flush=True)
+
+
+@contextmanager
+def _running(config_path: Path) -> Iterator[Future[None]]:
+    daemon = Daemon(load_config(config_path))
+    with ThreadPoolExecutor(1, "daemon") as pool:
+        try:
+            yield pool.submit(daemon.run)
+        finally:
+            daemon.stop()
+
+
+def run(is_over: Callable[[], bool]) -> None:
+    """EdgedError if no usable profile came."""
+    logging.getLogger("edged").setLevel(logging.ERROR)
+    specs = [Spec.parse(text) for text in _INSTRUMENTS]
+    plan = Plan(
+        instruments=specs, weather=Scenario(), start_s=_START_S, speed=SPEED, history_s=_HISTORY_S
+    )
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="edged-demo-")))
+        port = stack.enter_context(embedded_broker())
+        arrived = stack.enter_context(subscription(port, "edged/demo/#"))
+        station = stack.enter_context(closing(Station(plan, folder)))
+        mqtt = {"host": HOST, "port": port, "protocol": "3.1.1", "messages_per_s": 1000}
+        (folder / "station.toml").write_text(station.configuration(mqtt, "demo"), encoding="utf-8")
+        daemon = stack.enter_context(_running(folder / "station.toml"))
+        viewer = _Viewer(stack, port)
+        give_up_at = time.monotonic() + _FIRST_PROFILE_S
+        while not is_over() and (viewer.usable or time.monotonic() < give_up_at):
+            station.tick()
+            for _ in range(arrived.qsize()):
+                viewer.take(arrived.get())
+            viewer.draw()
+            if daemon.done():
+                break
+    daemon.result()
+    if not viewer.usable:
+        causes = "; ".join(viewer.problems) or "it was too short"
+        raise EdgedError(f"the demo ended before a usable profile came: {causes}")
+    print(f"{viewer.profiles} humidity profiles came, {viewer.usable} of them with values.")
