@@ -21,8 +21,11 @@ from edged.science.site import Site
 from edged.store.packing import pack
 from edged_drivers.driver import Origin
 from edged_drivers.errors import DriverError, OtherFormat
+from edged_drivers.simulation.instruments import write_files
+from edged_drivers.simulation.weather import SUMMER_DAY_S
 from tests.outputs import made_up
 from tests.outputs.made_up import DAY_S, IDENTITY, all_messages, every_product, step_times
+from tests.support import edged
 
 NEWER_MODEL = ModelStamp("profile-lstm", "2", "b" * 64)
 
@@ -184,3 +187,17 @@ def test_xarray_plots_humidity_with_no_options_and_leaves_a_silence_empty(tmp_pa
         assert humidity[10:30].isnull().all()
         expected = written.values["relative_humidity_percent"][:10]
         np.testing.assert_allclose(humidity[:10], expected, atol=1e-9)
+
+
+def test_replaying_the_archive_gives_the_profiles_that_the_instruments_files_gave(tmp_path):
+    for driver in ("rpg", "cloudnet"):
+        write_files(driver, tmp_path / "files" / driver, SUMMER_DAY_S - 3600, SUMMER_DAY_S + 3600)
+    options = ("--site", "39.81,116.47,32", "--jsonl")
+    first = edged("replay", tmp_path / "files", *options, "--out", tmp_path / "archive")
+    again = edged("replay", tmp_path / "archive", *options)
+
+    def profiles(done):
+        return [line for line in done.stdout.splitlines() if '_profile","time"' in line]
+
+    assert len(profiles(first)) > 150, first.stderr
+    assert profiles(again) == profiles(first)

@@ -109,6 +109,8 @@ def test_it_draws_the_days_explains_gaps_and_says_when_the_daemon_is_gone(tmp_pa
         expect(tab.locator("#humidity output")).to_have_text(re.compile(r"0[23]:.*: 98\.0 ± .* %"))
         point_at(tab, 0.6)
         expect(tab.locator("#profile-gap")).to_have_text("No profile: rain")
+        tab.click("#profile-note button")
+        expect(tab.locator("#profile-time")).to_have_text("3 Aug 06:00 UTC")
 
         tab.click("#earlier")
         expect(tab.locator("#dates")).to_have_text("1 Aug 2019")

@@ -97,11 +97,12 @@ export class ColourScale {
       const [below, above] = [stops[Math.floor(place)], stops[Math.ceil(place)]];
       return [...below.map((part, at) => Math.round(part + (above[at] - part) * (place % 1))), 255];
     });
+    this.pixels = new Uint32Array(Uint8Array.from(this.classes.flat()).buffer);
   }
 
-  rgba(value) {
+  pixel(value) {
     const index = Math.floor((value - this.low) / this.step);
-    return this.classes[Math.max(0, Math.min(this.classes.length - 1, index))];
+    return this.pixels[Math.max(0, Math.min(this.pixels.length - 1, index))];
   }
 
   legend(unit) {

@@ -55,7 +55,7 @@ function instrumentRow(name, instrument) {
   const latest = instrument.last_time ? moment(seconds(instrument.last_time)) : "Nothing yet";
   const age = instrument.age_s == null ? "" : `, received ${duration(instrument.age_s)} ago`;
   return row(name, instrument.driver, instrument.state, latest + age, [
-    `${instrument.records.toLocaleString("en")} records`,
+    `${instrument.records.toLocaleString("en")} record${instrument.records === 1 ? "" : "s"}`,
     ...COUNTS.map((key) => instrument[key] && `${instrument[key]} ${key}`),
     instrument.last_error,
   ]);
@@ -76,7 +76,7 @@ function footnote({ disk, clock, maintenance, models, version }) {
     ...Object.entries(maintenance.days_since).map(
       ([kind, days]) => `${sentence(kind)} ${number(days)} days ago`,
     ),
-    ...Object.entries(models).map(([name, modelVersion]) => `${name} ${modelVersion}`),
+    ...Object.entries(models).map(([name, modelVersion]) => `${name}\u00a0${modelVersion}`),
     `edged ${version}`,
   ]
     .filter(Boolean)

@@ -23,13 +23,13 @@ let pointedS = null;
 let centreS = null; // what was pinned when fewer hours were chosen
 
 const pictures = new Pictures(view, point);
-const profile = new Profile(view);
+const profile = new Profile(view, point);
 const products = new Products(view);
 
 // The address holds the day, so that it can be bookmarked and gone back to.
 function wantedDayS() {
   const dayS = seconds(`${location.hash.slice(1)}T00:00:00Z`);
-  return Number.isFinite(dayS) ? dayS : null;
+  return dayS >= 0 && dayS < 2 ** 32 ? dayS : null;
 }
 
 async function load(dayS) {
@@ -139,7 +139,7 @@ function drawMoment() {
   pictures.mark(chosenS);
   profile.show(timeS);
   showTiles(view.period, timeS);
-  products.show(station, chosenS ?? view.endS);
+  products.show(station, timeS, chosenS ?? view.endS);
   byId("unpin").hidden = pinnedS == null;
 }
 

@@ -2,7 +2,7 @@
 
 import { TIME_AXIS, WARM, banded, chart, lineInBand, valueAxis } from "./charts.js";
 import { reasons } from "./gaps.js";
-import { TEMPERATURE, levelsOf } from "./pictures.js";
+import { TEMPERATURE, levelsOf } from "./fields.js";
 import {
   DAY_S,
   STEP_S,
@@ -82,7 +82,7 @@ export class Products {
     this.cards = new Map();
   }
 
-  show({ description, scheduled }, timeS) {
+  show({ description, scheduled }, stepS, forecastS) {
     const { period } = this.view;
     for (const [name, product] of Object.entries(description.products)) {
       if (PICTURED.includes(name)) continue;
@@ -91,10 +91,8 @@ export class Products {
       const card = this.cards.get(name);
       if (!card) continue;
       card.node.hidden = !period.of(name).length;
-      card.show(
-        period.at(name, timeS, scheduled.includes(name) ? DAY_S : RECENT_S),
-        this.view.colours,
-      );
+      const when = scheduled.includes(name) ? [forecastS, DAY_S] : [stepS, RECENT_S];
+      card.show(period.at(name, ...when), this.view.colours);
     }
   }
 }

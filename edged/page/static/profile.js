@@ -2,12 +2,13 @@
 
 import { MOIST, WARM, banded, chart, inside, lineInBand, valueAxis } from "./charts.js";
 import { reasons } from "./gaps.js";
-import { HUMIDITY, TEMPERATURE, levelsOf, temperatureRange } from "./pictures.js";
-import { byId, listed, moment } from "./text.js";
+import { HUMIDITY, TEMPERATURE, levelsOf, temperatureRange } from "./fields.js";
+import { byId, clock, element, listed, moment } from "./text.js";
 
 export class Profile {
-  constructor(view) {
+  constructor(view, point) {
     this.view = view;
+    this.point = point;
     this.rangeC = [-60, 30];
     this.plots = [
       this.add(
@@ -76,7 +77,20 @@ export class Profile {
     byId("profile-gap").hidden = usable;
     byId("profile-gap").textContent =
       `No profile: ${message ? listed(reasons(message.quality.flags, this.view.colours)) : "no data"}`;
-    byId("profile-note").textContent = usable ? note(message, this.cloud) : "";
+    byId("profile-note").replaceChildren(usable ? note(message, this.cloud) : this.wayBack(timeS));
+  }
+
+  wayBack(timeS) {
+    const { period, startS } = this.view;
+    const lastS = period
+      .between(HUMIDITY.product, startS, timeS)
+      .findLast((one) => one.quality.usable)?.timeS;
+    if (!lastS) return "";
+    return element(
+      "button",
+      { onclick: () => this.point(lastS, true) },
+      `Show the last profile, of ${clock(lastS)} UTC`,
+    );
   }
 }
 
