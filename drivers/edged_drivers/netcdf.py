@@ -3,7 +3,7 @@
 import re
 import threading
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from math import prod
@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edged_drivers import netcdf_classic
-from edged_drivers.blocks import Floats
+from edged_drivers import netcdf_classic, netcdf_hdf5
+from edged_drivers.blocks import Block, Floats
+from edged_drivers.decoded import Decoded
+from edged_drivers.driver import FileFormat, Origin
 from edged_drivers.errors import DriverError, Incomplete
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ MAX_VALUES = 100_000_000  # of one variable; a day of 1 s profiles with 1,000 ga
 UNIX_TIME = "seconds since 1970-01-01 00:00:00"
 
 _CLASSIC_MAGIC, _HDF5_MAGIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05"), b"\x89HDF\r\n\x1a\n"
+_HEADER_BLOCK_BYTES = 65_536
 UNWRITTEN = "it holds zeros where data should be, as while it is being copied"
 _SECONDS_IN = {"ms": 1e-3, "millisec": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86_400}
 _TIME_UNITS = re.compile(
@@ -47,19 +50,25 @@ def open_dataset(data: bytes) -> Iterator["Dataset"]:
     import netCDF4
 
     if data.startswith(_CLASSIC_MAGIC):
-        netcdf_classic.check_whole(data)
-        data += bytes(4096)  # the library reads a header in blocks, and may not pass the end
+        # The library reads a header in blocks, and fails if the last one passes the file's end.
+        data = data.ljust(netcdf_classic.check_whole(data) + _HEADER_BLOCK_BYTES, b"\0")
+    else:
+        netcdf_hdf5.check_whole(data)
     with LOCK, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of attributes that it cannot apply
+        # Made in two steps, as one that fails to open keeps `data` for good unless it is closed.
+        dataset: Any = netCDF4.Dataset.__new__(netCDF4.Dataset)
         try:
-            with netCDF4.Dataset("in memory", memory=data) as dataset:
-                yield dataset
+            dataset.__init__("in memory", memory=data)
+            yield dataset
         except (OSError, RuntimeError) as error:
             # HDF5 reports a file that is cut off, still being copied or corrupt in the same words.
             cause = getattr(error, "strerror", None) or error
             raise Incomplete(f"it is cut off, still being written, or corrupt ({cause})") from error
         except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
             raise DriverError(f"its netCDF contents are corrupt ({error!s:.80})") from error
+        finally:
+            dataset._close(check_err=False)
 
 
 def text_attribute(holder: Any, name: str) -> str:
@@ -150,8 +159,24 @@ def axis(dataset: "Dataset", name: str) -> Floats:
     return values * (1000 if text_attribute(dataset[name], "units") == "km" else 1)
 
 
-def earliest_s(time_s: Floats) -> float:
-    return float(np.fmin.reduce(time_s, initial=np.inf))
+def file_format(
+    name: str,
+    times: Callable[["Dataset"], Floats],
+    decode: Callable[[bytes], Sequence[Block]],
+) -> FileFormat:
+    """`times` raises OtherFormat for another's file. A record without a time counts as damage."""
+
+    def first_time_s(data: bytes, _origin: Origin) -> float:
+        with open_dataset(data) as dataset:
+            return float(np.fmin.reduce(times(dataset), initial=np.inf))
+
+    def with_times(data: bytes, _origin: Origin) -> Decoded:
+        blocks = decode(data)
+        if damaged := int(np.isnan(blocks[0].time_s).sum()):
+            blocks = [block[~np.isnan(block.time_s)] for block in blocks]
+        return Decoded(blocks, damaged)
+
+    return FileFormat(name=name, recognises=is_netcdf, decode=with_times, first_time_s=first_time_s)
 
 
 def write(
@@ -176,4 +201,5 @@ def write(
             variable.setncattr("units", units)
         for name, (_, values, _) in variables.items():
             dataset[name][...] = values
-        return bytes(dataset.close())
+        data = bytes(dataset.close())
+    return data if classic else data[: netcdf_hdf5.promised_bytes(data)]  # memory comes in blocks

@@ -67,8 +67,8 @@ def _padded(size: int) -> int:
     return size + -size % 4
 
 
-def check_whole(data: bytes) -> None:
-    """Raises unless the header is sound and the file holds all that it promises."""
+def check_whole(data: bytes) -> int:
+    """The header's length. Raises unless it is sound and the file holds all that it promises."""
     header = _Header(data)
     records = header.integer(header.count_bytes)
     lengths = []
@@ -98,3 +98,4 @@ def check_whole(data: bytes) -> None:
     record_ends = [begin + (records - 1) * stride + size for begin, size in in_record if records]
     if (promised := max(fixed_ends + record_ends, default=0)) > len(data):
         raise Incomplete(f"it is cut off: it has {len(data):,} of {promised:,} bytes")
+    return header.at

@@ -48,7 +48,7 @@ def _plain_cell(cell: str) -> str:
 
 def plain_rows(lines: Iterable[str]) -> list[str]:
     """Without the rows that hold nothing but separators."""
-    return [row for line in lines if (row := plain_row(line)).strip(", \t")]
+    return [row for line in lines if (row := plain_row(line).strip(" ")).strip(", \t")]
 
 
 def head_rows(head: bytes) -> list[str]:
@@ -104,8 +104,8 @@ class RowDecoder(LineDecoder):
                 self._has_records = self._has_records or any(map(len, blocks[-2:]))
                 continue
             for row in group:
-                # Above the first record it is a title, which does no harm.
-                if not self.read_heading(row) and self._has_records:
+                # A few cells above the first record are a title, which does no harm.
+                if not self.read_heading(row) and (self._has_records or len(cells(row)) > 3):
                     self.reject(row, "is neither a heading nor a record")
         return blocks
 
@@ -156,7 +156,7 @@ def numbers(rows: list[str], columns: Sequence[int]) -> tuple[Floats, Booleans]:
         values = np.loadtxt(rows, delimiter=",", usecols=columns, comments=None, ndmin=2)
     except ValueError:
         values = np.array([np.inf])
-    if not (abs(values) < _LARGEST).all():
+    if (abs(values) >= _LARGEST).any():
         split = (row.split(",") for row in rows)
         values = np.array([[number(row[at]) for at in columns] for row in split])
     is_text = np.isinf(values)

@@ -63,6 +63,8 @@ class StampReader:
         return wall_times, offsets_s
 
     def read_one(self, text: str) -> tuple[float, float]:
+        if "\0" in text:  # `fromisoformat` takes it for the end, whatever follows
+            return nan, nan
         if _UNIX_TIME.fullmatch(text):
             return float(text), 0.0
         try:

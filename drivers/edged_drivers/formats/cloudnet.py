@@ -7,7 +7,7 @@ import numpy as np
 
 from edged_drivers import netcdf
 from edged_drivers.blocks import Floats
-from edged_drivers.driver import Driver, FileFormat, Origin
+from edged_drivers.driver import Driver
 from edged_drivers.errors import OtherFormat, PassedOver
 from edged_drivers.formats import radar_gates
 from edged_drivers.samples import Radar
@@ -29,7 +29,7 @@ def _times(dataset: "Dataset") -> Floats:
     raise OtherFormat("it is not a Cloudnet radar file")
 
 
-def _decode(data: bytes, _origin: Origin) -> list[Radar]:
+def _decode(data: bytes) -> list[Radar]:
     with netcdf.open_dataset(data) as dataset:
         time_s, range_m = _times(dataset), netcdf.axis(dataset, "range")
         shape = (len(time_s), len(range_m))
@@ -41,11 +41,6 @@ def _decode(data: bytes, _origin: Origin) -> list[Radar]:
             is_measured = radar_gates.is_vertical(90 - tilt_deg) | np.isnan(tilt_deg).all()
         ratio_db = netcdf.measured(dataset, "ldr", shape) if "ldr" in dataset.variables else None
     return [radar_gates.profiles(time_s, range_m, dbz, is_measured, ratio_db)]
-
-
-def _first_time_s(data: bytes, _origin: Origin) -> float:
-    with netcdf.open_dataset(data) as dataset:
-        return netcdf.earliest_s(_times(dataset))
 
 
 def encode(block: Radar) -> bytes:
@@ -64,7 +59,5 @@ def encode(block: Radar) -> bytes:
     return netcdf.write(variables, {"Conventions": "CF-1.8", "cloudnet_file_type": "radar"})
 
 
-FORMAT = FileFormat(
-    name="cloudnet", recognises=netcdf.is_netcdf, decode=_decode, first_time_s=_first_time_s
-)
+FORMAT = netcdf.file_format("cloudnet", _times, _decode)
 DRIVER = Driver(kinds=("radar",), formats=(FORMAT,), wait_s=radar_gates.FINISHED_HOUR_WAIT_S)

@@ -22,9 +22,9 @@ from edged_drivers.units import ZERO_CELSIUS_K
 _FIRST_TITLES = "Record,DateTime,SurTem(℃),SurHum(%),SurPre(hPa),Tir(℃),Rain,QCFlag,Az(deg),El(deg)"
 _VERSION = re.compile(r"MWR *, *\d+(\.\d+)?[, ]*$", re.IGNORECASE)
 _TITLES = re.compile(r"record *, *datetime *,", re.IGNORECASE)
-_STATION = re.compile(r"\w+ *(, *-?[\d.]+ *){3},")
+_STATION = re.compile(r"\w+ *(, *-?[\d.]+ *){3},[^,]*, *\d+[, ]*$")
 _RECORD = re.compile(r"[\d.]* *,[^,]*\d:\d\d")
-_CHANNEL = re.compile(r"(?:ch|tb|bt)?[ _]*(\d+(?:\.\d+)?)(?: *\(?(?:ghz|k)\)?)?", re.ASCII)
+_CHANNEL = re.compile(rf"(?:ch|tb|bt)?[ _]*{radiometer_text.FREQUENCY}(?: *\(?(?:ghz|k)\)?)?")
 _SCALARS = ("surtem", "surhum", "surpre", "rain", "qcflag", "az", "el")
 _WRONG = 2  # a quality code; such values are written all the same
 _RAIN_TEST = 2  # of the five digits in QCFlag_BT

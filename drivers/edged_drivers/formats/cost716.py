@@ -45,7 +45,7 @@ def _samples(lines: list[str], first_s: float) -> list[gnss_sites.Record]:
 def _decode(data: bytes, origin: Origin) -> Decoded:
     lines = [text for line in lines_of(data.upper()) if (text := line.strip())]
     starts = [at for at, line in enumerate(lines) if line.startswith(_START)]
-    if not any(line.startswith(_RULE[:20]) for line in lines[max(starts, default=0) :]):
+    if not starts or not any(line.startswith(_RULE[:20]) for line in lines[starts[-1] :]):
         raise Incomplete("it is cut off: the line of dashes that ends it is missing")
     records: dict[str, list[gnss_sites.Record]] = defaultdict(list)
     positions_deg, damaged = {}, 0

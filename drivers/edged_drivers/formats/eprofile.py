@@ -6,8 +6,7 @@ import numpy as np
 
 from edged_drivers import netcdf
 from edged_drivers.blocks import Block, Booleans, Floats
-from edged_drivers.decoded import Decoded
-from edged_drivers.driver import Driver, FileFormat, Origin
+from edged_drivers.driver import Driver
 from edged_drivers.errors import DriverError, Incomplete, OtherFormat, PassedOver
 from edged_drivers.formats import radiometer_text
 from edged_drivers.samples import Brightness, Housekeeping, Surface
@@ -29,7 +28,7 @@ _NEVER_ZERO = ("pressure_hpa", "temperature_k", "relative_humidity_percent")
 _LEVEL_2 = {"iwv", "lwp", "water_vapor_vmr", "absolute_humidity", "temperature_random_error"}
 _RECEIVER_FAILED, _RAIN = 16, 32  # bits of quality_flag; the station runs the other tests itself
 _BANDS_GHZ, _BAND_CHANNELS = ((0, 40), (40, 70)), 7  # as Housekeeping has them
-_UNWRITTEN_TAIL = bytes(512)  # the library's own padding is shorter
+_UNWRITTEN_TAIL = bytes(4096)  # the library's own padding is shorter
 _FILL = np.float32(9.96921e36)
 
 
@@ -77,7 +76,7 @@ def _housekeeping(spectra: Brightness, is_failed: Booleans) -> Housekeeping:
     )
 
 
-def _decode(data: bytes, _origin: Origin) -> Decoded:
+def _decode(data: bytes) -> list[Block]:
     ends_in_zeros = data.endswith(_UNWRITTEN_TAIL)
     with netcdf.open_dataset(data) as dataset:
         time_s, frequency_ghz = _times(dataset), netcdf.axis(dataset, "frequency")
@@ -103,16 +102,8 @@ def _decode(data: bytes, _origin: Origin) -> Decoded:
             else time_s * np.nan,
             rain=(flags & _RAIN).any(axis=1) | (weather.rain_rate_mm_h > 0),
         )
-    has_time = ~np.isnan(time_s)
     has_weather = ~np.isnan([getattr(weather, name) for name in _WEATHER]).all(axis=0)
-    blocks: list[Block] = [spectra[has_time], weather[has_time & has_weather]]
-    blocks.append(_housekeeping(spectra, flags & _RECEIVER_FAILED != 0)[has_time])
-    return Decoded(blocks, damaged=int((~has_time).sum()))
-
-
-def _first_time_s(data: bytes, _origin: Origin) -> float:
-    with netcdf.open_dataset(data) as dataset:
-        return netcdf.earliest_s(_times(dataset))
+    return [spectra, weather[has_weather], _housekeeping(spectra, flags & _RECEIVER_FAILED != 0)]
 
 
 def encode(block: Brightness, weather: Surface | None = None) -> bytes:
@@ -137,9 +128,7 @@ def encode(block: Brightness, weather: Surface | None = None) -> bytes:
     return netcdf.write(variables, {"Conventions": "CF-1.8", "title": "MWR level 1"})
 
 
-FORMAT = FileFormat(
-    name="eprofile-l1", recognises=netcdf.is_netcdf, decode=_decode, first_time_s=_first_time_s
-)
+FORMAT = netcdf.file_format("eprofile-l1", _times, _decode)
 DRIVER = Driver(
     kinds=("radiometer", "housekeeping", "surface"),
     formats=(FORMAT,),

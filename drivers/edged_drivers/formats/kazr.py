@@ -6,7 +6,7 @@ import numpy as np
 
 from edged_drivers import netcdf
 from edged_drivers.blocks import Floats
-from edged_drivers.driver import Driver, FileFormat, Origin
+from edged_drivers.driver import Driver
 from edged_drivers.errors import OtherFormat
 from edged_drivers.formats import radar_gates
 from edged_drivers.samples import Radar
@@ -27,7 +27,7 @@ def _times(dataset: "Dataset") -> Floats:
     return netcdf.unix_times(dataset, "time" if "time" in dataset.variables else "time_offset")
 
 
-def _decode(data: bytes, _origin: Origin) -> list[Radar]:
+def _decode(data: bytes) -> list[Radar]:
     with netcdf.open_dataset(data) as dataset:
         time_s, range_m = _times(dataset), netcdf.axis(dataset, "range")
         shape = (len(time_s), len(range_m))
@@ -41,11 +41,6 @@ def _decode(data: bytes, _origin: Origin) -> list[Radar]:
             snr_db = netcdf.measured(dataset, _CROSS_SNR, shape)
             np.copyto(ratio_db, np.nan, where=~(snr_db >= _LEAST_SNR_DB))
     return [radar_gates.profiles(time_s, range_m, dbz, is_measured, ratio_db)]
-
-
-def _first_time_s(data: bytes, _origin: Origin) -> float:
-    with netcdf.open_dataset(data) as dataset:
-        return netcdf.earliest_s(_times(dataset))
 
 
 def encode(block: Radar) -> bytes:
@@ -68,7 +63,5 @@ def encode(block: Radar) -> bytes:
     return netcdf.write(variables, {"dod_version": "kazrge-a1"})
 
 
-FORMAT = FileFormat(
-    name="kazr", recognises=netcdf.is_netcdf, decode=_decode, first_time_s=_first_time_s
-)
+FORMAT = netcdf.file_format("kazr", _times, _decode)
 DRIVER = Driver(kinds=("radar",), formats=(FORMAT,), wait_s=radar_gates.FINISHED_HOUR_WAIT_S)

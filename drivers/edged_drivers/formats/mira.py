@@ -6,7 +6,7 @@ import numpy as np
 
 from edged_drivers import netcdf
 from edged_drivers.blocks import Booleans, Floats
-from edged_drivers.driver import Driver, FileFormat, Origin
+from edged_drivers.driver import Driver
 from edged_drivers.errors import OtherFormat
 from edged_drivers.formats import radar_gates
 from edged_drivers.samples import Radar
@@ -48,7 +48,7 @@ def _decibels(linear: Floats) -> Floats:
     return linear
 
 
-def _decode(data: bytes, _origin: Origin) -> list[Radar]:
+def _decode(data: bytes) -> list[Radar]:
     with netcdf.open_dataset(data) as dataset:
         time_s, range_m = _times(dataset), netcdf.axis(dataset, "range")
         shape = (len(time_s), len(range_m))
@@ -62,11 +62,6 @@ def _decode(data: bytes, _origin: Origin) -> list[Radar]:
         if "LDRg" in dataset.variables and not is_free_of_insects:
             ratio_db = _decibels(netcdf.measured(dataset, "LDRg", shape))
     return [radar_gates.profiles(time_s, range_m, dbz, is_measured, ratio_db)]
-
-
-def _first_time_s(data: bytes, _origin: Origin) -> float:
-    with netcdf.open_dataset(data) as dataset:
-        return netcdf.earliest_s(_times(dataset))
 
 
 def encode(block: Radar) -> bytes:
@@ -88,7 +83,5 @@ def encode(block: Radar) -> bytes:
     return netcdf.write(variables, {"title": "MIRA Cloud Radar Data"}, classic=True)
 
 
-FORMAT = FileFormat(
-    name="mira", recognises=netcdf.is_netcdf, decode=_decode, first_time_s=_first_time_s
-)
+FORMAT = netcdf.file_format("mira", _times, _decode)
 DRIVER = Driver(kinds=("radar",), formats=(FORMAT,), wait_s=radar_gates.FINISHED_HOUR_WAIT_S)

@@ -51,8 +51,7 @@ def profiles(
         if depolarisation_db is not None:
             _clear_insects_and_specks(dbz[rows], depolarisation_db[rows], range_m)
     dbz[~is_measured] = np.nan
-    block = Radar(time_s=time_s, height_m=range_m.astype(np.float64), reflectivity_dbz=dbz)
-    return block[~np.isnan(time_s)] if np.isnan(time_s).any() else block
+    return Radar(time_s=time_s, height_m=range_m.astype(np.float64), reflectivity_dbz=dbz)
 
 
 def _clear_insects_and_specks(dbz: Floats, depolarisation_db: Floats, height_m: Floats) -> None:

@@ -11,6 +11,7 @@ from edged_drivers.errors import DriverError
 from edged_drivers.formats.rpg import MAX_CHANNELS
 from edged_drivers.transports.links import PortSettings
 
+FREQUENCY = r"([0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?)"  # in a lower-case title
 WAIT_S = 180.0  # a scan or a calibration, and the weather records that follow it
 
 

@@ -20,10 +20,10 @@ from edged_drivers.formats import other_files, radiometer_text
 from edged_drivers.samples import Brightness, Surface
 from edged_drivers.transports.ports import over_port
 
-_TITLES = re.compile(r"record *, *date/time *, *(\d{2,3}) *,", re.IGNORECASE)
+_TITLES = re.compile(r"record *, *date/time *, *(\d{2,3})(?:\.0)? *,", re.IGNORECASE)
 _RECORD = re.compile(r"[\d.]* *,[^,]*\d:\d\d[^,]*, *\d{1,3}(?:\.0)? *,", re.ASCII)
 _LEVEL_1_TYPE = re.compile(r"[^,]*, *\d\d/\d\d/[^,]*, *[45]1 *,")
-_CHANNEL = re.compile(r"ch *(\d+\.\d+)", re.ASCII)
+_CHANNEL = re.compile(f"ch *{radiometer_text.FREQUENCY}")
 _WEATHER = {"tamb": "temperature_k", "rh": "relative_humidity_percent", "pres": "pressure_hpa"}
 _SCALARS = (*_WEATHER, "rain", "az", "el")
 _WEATHER_TITLES = "Record,Date/Time,40,Tamb(K),Rh(%),Pres(mb),Tir(K),Rain"

@@ -15,13 +15,14 @@ from numpy.typing import NDArray
 from edged_drivers.blocks import Block, Floats
 from edged_drivers.driver import Driver, Origin, StreamFormat
 from edged_drivers.errors import DriverError, Incomplete, PassedOver
+from edged_drivers.formats.rpg_records import RecordFinder, Records
 from edged_drivers.local_time import required_zone, utc_from_local
 from edged_drivers.samples import Brightness, Housekeeping, Infrared, Surface
+from edged_drivers.units import ZERO_CELSIUS_K
 
 EPOCH_S = 978_307_200  # 2001-01-01
 BRT_CODE, MET_CODE, IRT_CODE, HKD_CODE = 666000, 599658944, 671112000, 837854832
 RAIN_BIT = 16  # of the status word
-ZERO_CELSIUS_K = 273.15
 KM_H_PER_M_S = 3.6
 MAX_CHANNELS = 128
 
@@ -35,12 +36,6 @@ _PASSED_OVER = {
         *(117343672, 117343673, 117343674, 117343675, 4567, 7757564, 67777499, 1777786, 454532),
     ),
 }
-_YEAR_S = 366 * 86_400  # a stamp in RPG's first year is zeroed bytes or a clock never set
-_LONGEST_GAP_S = 30 * 86_400  # within one file
-_LONGEST_PAUSE_S = 600  # between records while measuring
-_LOOK_AHEAD = 4096  # bounds the work that each piece of damage causes
-
-Records = NDArray[np.void]
 
 
 @dataclass(frozen=True)
@@ -161,92 +156,50 @@ class _Decoder:
     def __init__(self, read_header: Callable[[bytes], _Layout], origin: Origin) -> None:
         self._read_header = read_header
         self._zone = origin.settings.timezone
+        self._header = b""
         self._layout: _Layout | None = None
-        self._pending = b""
-        self._records_owed = 0
-        self._last_stamp: int | None = None
-        self._is_lost = False
-        self.damaged = 0
+        self._finder = RecordFinder()
+        self._records_claimed = 0
+        self._without_time = 0
+
+    @property
+    def damaged(self) -> int:
+        return self._finder.damaged + self._without_time
 
     def feed(self, data: bytes) -> list[Block]:
-        self._pending += data
-        layout = self._layout or self._take_header()
-        if layout is None or not len(records := self._take_records(layout.record)):
-            return []
-        self._records_owed -= len(records)
-        time_s: Floats = records["time"] + np.float64(EPOCH_S)
-        if not layout.is_utc:
-            time_s = utc_from_local(time_s, required_zone(self._zone))
-            self.damaged += int(np.isnan(time_s).sum())
-            time_s, records = time_s[~np.isnan(time_s)], records[~np.isnan(time_s)]
-        with np.errstate(invalid="ignore", over="ignore"):  # damage can be any bit pattern
-            return [layout.block(time_s, records)]
+        if self._layout is None:
+            self._header += data
+            try:
+                layout = self._read_header(self._header)
+            except struct.error:
+                return []
+            if len(self._header) < layout.header_bytes:
+                return []
+            (self._records_claimed,) = struct.unpack_from("<i", self._header, 4)
+            self._layout, data, self._header = layout, self._header[layout.header_bytes :], b""
+        return self._blocks(self._layout, self._finder.take(data, self._layout.record))
 
     def finish(self) -> list[Block]:
         if self._layout is None:
             raise Incomplete("it is cut off inside its header")
-        if self._records_owed > 0 and not self.damaged:
-            raise Incomplete(f"it is cut off: {self._records_owed} of its records are missing")
-        if self._pending and not self.damaged:
+        records = self._finder.take(b"", self._layout.record, has_ended=True)
+        missing = self._records_claimed - self._finder.found
+        if missing > 0 and not self.damaged:
+            raise Incomplete(f"it is cut off: {missing} of its records are missing")
+        if self._finder.pending and not self.damaged:
             raise Incomplete("it is cut off inside its last record")
-        return []
+        return self._blocks(self._layout, records)
 
-    def _take_header(self) -> _Layout | None:
-        try:
-            layout = self._read_header(self._pending)
-        except struct.error:
-            return None
-        if len(self._pending) < layout.header_bytes:
-            return None
-        (self._records_owed,) = struct.unpack_from("<i", self._pending, 4)
-        self._layout, self._pending = layout, self._pending[layout.header_bytes :]
-        return layout
-
-    def _take_records(self, record: np.dtype[np.void]) -> Records:
-        """The whole records that are pending, less damage.
-
-        There is no checksum or marker, so a wild stamp is the only sign of damage. Bytes are then
-        skipped up to a record whose stamp follows on from the last good one.
-        """
-        data, start, size = self._pending, 0, record.itemsize
-        runs = [np.empty(0, record)]
-        while count := min((len(data) - start) // size, _LOOK_AHEAD):
-            if self._is_lost:
-                skipped = _bytes_to_next_record(data, start, size, self._last_stamp)
-                if skipped is None:
-                    start = max(start, len(data) - 2 * size + 1)
-                    break
-                start, self._is_lost = start + skipped, False
-                (self._last_stamp,) = struct.unpack_from("<i", data, start)
-                continue
-            run = np.frombuffer(data, record, count, start)
-            stamps = run["time"].astype(np.int64)
-            before = stamps[0] if self._last_stamp is None else self._last_stamp
-            wild = (stamps < _YEAR_S) | (abs(np.diff(stamps, prepend=before)) > _LONGEST_GAP_S)
-            good = int(wild.argmax()) if wild.any() else count
-            runs.append(run[:good])
-            start += good * size
-            self._last_stamp = int(stamps[good - 1]) if good else self._last_stamp
-            self._is_lost = good < count
-            self.damaged += self._is_lost
-        self._pending = data[start:]
-        return np.concatenate(runs)
-
-
-def _bytes_to_next_record(data: bytes, start: int, size: int, last_stamp: int | None) -> int | None:
-    """How far it is to two whole records in a row with believable stamps."""
-    for offset in range(start, len(data) - 2 * size + 1, _LOOK_AHEAD):
-        count = min(len(data) - 2 * size + 1 - offset, _LOOK_AHEAD)
-        first, second = (
-            np.ndarray(count, "<i4", data, offset + shift, strides=1).astype(np.int64)
-            for shift in (0, size)
-        )
-        fits = (first >= _YEAR_S) & (second > first) & (second - first <= _LONGEST_PAUSE_S)
-        if last_stamp is not None:
-            fits &= abs(first - last_stamp) <= _LONGEST_GAP_S
-        if fits.any():
-            return offset - start + int(fits.argmax())
-    return None
+    def _blocks(self, layout: _Layout, records: Records) -> list[Block]:
+        if not len(records):
+            return []
+        time_s: Floats = records["time"] + np.float64(EPOCH_S)
+        if not layout.is_utc:
+            time_s = utc_from_local(time_s, required_zone(self._zone))
+            self._without_time += int(np.isnan(time_s).sum())
+            time_s, records = time_s[~np.isnan(time_s)], records[~np.isnan(time_s)]
+        with np.errstate(invalid="ignore", over="ignore"):  # damage can be any bit pattern
+            return [layout.block(time_s, records)]
 
 
 def _has_code(*codes: int) -> Callable[[bytes], bool]:

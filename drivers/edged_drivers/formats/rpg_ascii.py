@@ -26,7 +26,7 @@ _TITLE = re.compile(rf"#\W*({_TYPES})\b.*\bfile", re.IGNORECASE)
 _NAME = re.compile(rf"\.({_TYPES})\.ASC$", re.IGNORECASE)
 _RECORD = re.compile(r"(?:20)?\d\d *(?:, *\d\d? *){5}, *\d+ *,")
 _FREQUENCIES = re.compile(r"(?<!of )\bfreq")
-_NUMBER = re.compile(r"\d+(?:\.\d+)?", re.ASCII)
+_NUMBER = re.compile(radiometer_text.FREQUENCY)
 _WEATHER = ("pressure_hpa", "temperature_k", "relative_humidity_percent")
 _EXTRAS = {"wind_speed_m_s": "speed", "wind_direction_deg": "dir", "rain_rate_mm_h": "rain"}
 _WEATHER_COUNTS = range(len(_WEATHER), len(_WEATHER) + len(_EXTRAS) + 1)
@@ -52,14 +52,12 @@ class _Decoder(rows.RowDecoder):
         self._label = "" if values.strip(", ") else words
         if title := _TITLE.match(row):
             self._type = title[1].upper()
-        elif "time ref" in words or "utc" in words:
+        elif ("time ref" in words or "utc" in words) and values.strip(", ") in ("0", "1"):
             self._is_utc = values.strip(", ") == "1"
         elif len(titles := rows.cells(self._label)[_LEADING:]) >= len(_WEATHER):
             self._read_titles(titles)
         elif _FREQUENCIES.search(words):
             self._read_frequencies(rows.cells(values))
-        if self._type not in ("", "BRT", "MET"):
-            raise PassedOver(f"the text copy of a {self._type} file")
         return bool(words)
 
     def _read_titles(self, titles: list[str]) -> None:
@@ -77,6 +75,7 @@ class _Decoder(rows.RowDecoder):
     def decode_rows(self, lines: list[str]) -> list[Block]:
         if self._type not in ("", "BRT", "MET"):
             raise PassedOver(f"the text copy of a {self._type} file")
+        self._label = ""
         # A port may carry both kinds of row. Those of weather are short.
         longest = _LEADING + _WEATHER_COUNTS[-1]
         kinds = groupby(lines, lambda row: row.count(",") < longest or self._type == "MET")

@@ -8,6 +8,7 @@ import numpy as np
 from edged_drivers.blocks import Block, Floats
 from edged_drivers.formats import rpg
 from edged_drivers.samples import Brightness, Housekeeping, Infrared, Surface
+from edged_drivers.units import ZERO_CELSIUS_K
 
 _HEALTHY_STATUS = 0x05C07F7F
 _ZENITH_ANGLE = 900_000_000
@@ -45,7 +46,7 @@ def encode_parts(block: Block, *, is_utc: bool = True) -> tuple[bytes, bytes]:
             header += _floats(np.column_stack(_extremes(values))) + struct.pack("<i", reference)
             return header, _records(block, block.rain_rate_mm_h > 0, values)
         case Infrared():
-            celsius = (block.sky_temperature_k - rpg.ZERO_CELSIUS_K).astype("<f4")
+            celsius = (block.sky_temperature_k - ZERO_CELSIUS_K).astype("<f4")
             header = struct.pack("<2i", rpg.IRT_CODE, count) + _floats(*_extremes(celsius.ravel()))
             header += struct.pack("<2i", reference, celsius.shape[1]) + _floats(block.wavelength_um)
             angle = np.full(count, _ZENITH_ANGLE, "<i4")

@@ -11,7 +11,8 @@ from edged_drivers.units import QUANTITIES, Unit, find_unit, unit, unit_names
 # Names without case, spaces, punctuation, unit or a logger's "Avg". A name must match as a whole,
 # which keeps out sea-level pressure, extremes, and the temperatures of soil and electronics.
 _USUAL_NAMES = {
-    "time": r"(date|local)?time(stamp)?(utc|gmt|local)?|(utc|gmt)(time)?|ts|tmstamp|validtime",
+    "time": r"(date|local)?time(stamp)?(utc|gmt|local)?|(utc|gmt)(time)?|ts|tmstamp|validtime"
+    r"|times|unixtime|epoch",
     "date": r"date(utc|gmt|local)?",
     "pressure_hpa": r"(bv)?bp|pa?|qfe|patm|baro(meter)?"
     r"|(air|station|surface|barometric|atmospheric|abs|absolute)?pres(s|sure)?",
@@ -25,9 +26,11 @@ _USUAL_NAMES = {
 }
 _UNIT_IF_NONE = {"relative_humidity_percent": "%", "wind_direction_deg": "deg"}
 _UNIT_OF_NAME = {"airtc": "C", "airtf": "F"}
-_PROCESSING = re.compile(r"_(avg|mean|smp|tot|sum|[sd]1?_wvt)$")  # as Campbell's loggers add it
+_PROCESSING = re.compile(
+    r"[ _](avg|mean|smp|tot|sum|[sd]1?[ _]wvt)$"
+)  # as Campbell's loggers add it
 _BRACKETS = re.compile(r"(.*?)\s*[(\[](.*)[)\]]")
-_SAYS_UTC = re.compile(r"utc|gmt", re.IGNORECASE)
+_SAYS_UTC = re.compile(r"(utc|gmt)(?! *[-+][0: ]*[1-9])", re.IGNORECASE)
 _LONGEST_TITLE = 80
 
 
@@ -73,6 +76,7 @@ def _unit_in_title(key: str, title: str) -> str | None:
     """The title's unit, "" if it has none, or None if it is no usual title for `key`."""
     for name, rest in _readings(title):
         if re.fullmatch(_USUAL_NAMES[key], name):
+            rest = "" if rest.isdigit() else rest  # the number of a sensor, as in RH(1)
             if key not in QUANTITIES:
                 return rest if not rest or title.endswith((")", "]")) else None
             if not rest or find_unit(key, rest) or title.endswith((")", "]")):
@@ -104,7 +108,7 @@ def is_title_row(titles: list[str], chosen: Mapping[str, str]) -> bool:
 
 def find_columns(titles: list[str], units_row: list[str], settings: TableSettings) -> Columns:
     """What the settings name, and otherwise what has a usual title. Doubt is an error."""
-    units_row = units_row + [""] * len(titles)
+    units_row = [cell.strip("-") for cell in units_row] + [""] * len(titles)
     found = {key: candidates(key, titles, settings.columns) for key in _USUAL_NAMES}
     for at in set(found["rain_mm"]) & set(
         found["rain_rate_mm_h"]
@@ -136,7 +140,8 @@ def _unit(quantity: str, title: str, below_title: str, settings: TableSettings) 
     if quantity in settings.units:
         return unit(quantity, settings.units[quantity])
     bracketed = _BRACKETS.fullmatch(title[:_LONGEST_TITLE])
-    in_title = _unit_in_title(quantity, title) or (bracketed[2] if bracketed else "")
+    if (in_title := _unit_in_title(quantity, title)) is None:
+        in_title = bracketed[2] if bracketed else ""
     spelled = [text for text in (below_title, in_title) if text] or [
         _UNIT_IF_NONE.get(quantity, "?")
     ]

@@ -33,7 +33,7 @@ WRITTEN: Mapping[str, tuple[str, str]] = {
 }
 
 LOGGER_LINE = re.compile(r"toa5 *,", re.IGNORECASE)
-_MISSING_CODES = (-9999, -7999, 7999, -6999, 6999, -999, -999.9, -99.9, 9999, 99999)
+_MISSING_CODES = (-9999, -7999, 7999, -6999, 6999, -999, -999.9, -99.9, 9999)
 _MOST_ROWS_ABOVE_TITLES = 50
 _ROWS_BELOW_TITLES = 2  # units, and a logger's processing
 

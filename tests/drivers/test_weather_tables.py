@@ -1,0 +1,162 @@
+"""CSV and TOA5 files as people and spreadsheets save them."""
+
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pytest
+
+from edged_drivers.driver import Origin
+from edged_drivers.errors import DriverError, Incomplete, MissingZone
+from edged_drivers.formats import surface_csv, toa5
+from edged_drivers.formats.weather_columns import TableSettings
+from edged_drivers.registry import all_formats
+from edged_drivers.samples import Surface
+from edged_drivers.transports.files import decode_file
+from tests.drivers.catalogue import assert_same, decode, joined
+
+TITLES = "time,pressure (hPa),temperature (C),rh\n"
+CLEAN = TITLES + "2024-01-31 13:00,1002.5,-1.5,80\n2024-02-01 00:00,999.0,2.0,81.5\n"
+EXPECTED = Surface.of(
+    [1_706_702_400, 1_706_742_000],  # an hour before the stamps
+    pressure_hpa=[1002.5, 999],
+    temperature_k=[271.65, 275.15],
+    relative_humidity_percent=[80, 81.5],
+)
+
+
+def read(text, damaged=0, encoding="utf-8", **settings):
+    settings = {"timezone": ZoneInfo("Europe/Berlin")} | settings
+    data, origin = text.encode(encoding), Origin(settings=TableSettings(**settings))
+    assert surface_csv.FORMAT.recognises(data) != toa5.FORMAT.recognises(data)
+    blocks, found_damaged = decode(surface_csv.FORMAT, data, origin)
+    assert found_damaged == damaged
+    return joined(blocks, Surface)
+
+
+def stamped(first, second):
+    return CLEAN.replace("2024-01-31 13:00", first).replace("2024-02-01 00:00", second)
+
+
+SAME_AS_CLEAN = {
+    "clean": CLEAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.strip(),
+    "tabs": CLEAN.replace(",", "\t"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ",").replace("1002", "1.002"),
+    "thousands": CLEAN.replace("1002.5", '"1,002.5"'),
+    "typographic minus": CLEAN.replace("-1.5", "\N{MINUS SIGN}1.5"),
+    "capitals and blanks": CLEAN.upper().replace(",", " , "),
+    "padding": CLEAN.replace("\n", ",,\n,,,,,\n"),
+    "title": "sep=,\nRoof station\nExported,2024-02-01 09:00\n\n" + CLEAN,
+    "titles again": CLEAN.replace("\n2024-02", f"\n{TITLES}2024-02"),
+    "units in a row": CLEAN.replace(TITLES, "Timestamp,BP,T,RH\n,mbar,°C,-\n"),
+    "units after a name": CLEAN.replace(TITLES, "Date/Time,p_hpa,Air Temp ℃,RH_1\n"),
+    "two columns": stamped("2024-01-31,13:00", "2024-02-01,0:00").replace("time", "date,time"),
+    "dots": stamped("31.01.2024 13:00", "01.02.24 00:00:00"),
+    "day first": stamped("31/01/2024 13:00", "01/02/2024 00:00"),
+    "month first": stamped("1/31/2024 1:00 PM", "2/1/2024 12:00 AM"),
+    "month names": stamped("31 Jan 2024 13:00", "01-Feb-24 00:00"),
+    "hour 24": stamped("2024/01/31 13:00", "2024-01-31 24:00:00"),
+    "offsets": stamped("2024-01-31T12:00:00Z", "2024-02-01T07:00+08:00"),
+    "Unix time": stamped("1706702400", "1706742000.0"),
+    "UTC by title": stamped("2024-01-31 12:00", "2024-01-31 23:00").replace("time", "time_utc"),
+    "not UTC by title": CLEAN.replace("time", "time (UTC+1)"),
+    "logger": '"TOA5","x"\n'
+    + CLEAN.replace(TITLES, "TIMESTAMP,BP_Avg,AirTC,RH\nTS,hPa,,%\n,Avg\n"),
+}
+
+
+@pytest.mark.parametrize("text", SAME_AS_CLEAN.values(), ids=SAME_AS_CLEAN)
+def test_other_spellings_give_the_same_samples(text):
+    assert_same(read(text), EXPECTED, 1e-4)
+
+
+def test_a_degree_sign_in_a_windows_code_page():
+    assert_same(read(CLEAN.replace("(C)", "(°C)"), encoding="cp1252"), EXPECTED, 1e-4)
+
+
+REFUSED = {
+    "set day_first": stamped("01/02/2024 13:00", "02/02/2024 00:00"),
+    "'temperature' is not given: set .*units.temperature_k": CLEAN.replace(" (C)", ""),
+    "both 'pressure .*' and 'qfe_hpa'": CLEAN.replace("rh", "qfe_hpa"),
+    "is 'mmHg' or 'hpa'": CLEAN.replace(TITLES, TITLES + ",mmHg\n"),
+    "no row titles .*'Zeit', 'Luftdruck'": CLEAN.replace(TITLES, "Zeit,Luftdruck,Wärme,Feuchte\n"),
+    "'45322.5416666667,.* has no usable time": stamped("45322.5416666667", "45323.0000000001"),
+}
+
+
+@pytest.mark.parametrize(("message", "text"), REFUSED.items(), ids=range(len(REFUSED)))
+def test_doubt_is_an_error_that_names_it(message, text):
+    with pytest.raises(DriverError, match=message):
+        read(text)
+
+
+def test_local_stamps_need_a_zone():
+    with pytest.raises(MissingZone, match="timezone"):
+        read(CLEAN, timezone=None)
+
+
+def test_the_hour_that_summer_time_repeats_is_not_guessed():
+    assert len(read(stamped("2024-10-27 02:30", "2024-10-27 03:30"), damaged=1)) == 1
+
+
+@pytest.mark.parametrize("title", ["pressure_msl", "QNH", "BP_SL_Avg", "Sea level pressure (hPa)"])
+def test_sea_level_pressure_is_never_taken(title):
+    assert np.isnan(read(CLEAN.replace("pressure (hPa)", title)).pressure_hpa).all()
+
+
+def test_settings_name_columns_and_units():
+    block = read(
+        "Zeit,Luftdruck,T,Regen\n01/02/2024 01:00,29.53,3,7\n",
+        columns={"time": "zeit", "pressure_hpa": "Luftdruck", "temperature_k": ""},
+        units={"pressure_hpa": "inHg"},
+        day_first=True,
+    )
+    assert_same(block, Surface.of([1_706_745_600], pressure_hpa=[1000]), 0.01)
+    with pytest.raises(DriverError, match="no column 'Druck'"):
+        read(CLEAN, columns={"pressure_hpa": "Druck"})
+    with pytest.raises(ValueError, match="no key 'pressure'"):
+        TableSettings(columns={"pressure": "p"})
+    with pytest.raises(ValueError, match="use one of hPa"):
+        TableSettings(units={"pressure_hpa": "psi"})
+
+
+def test_rain_is_an_amount_or_a_rate_by_its_unit():
+    assert read("time,Rain (in)\n2024-01-31 13:00,1\n").rain_mm == pytest.approx([25.4])
+    assert read("time,Rain (mm/h)\n2024-01-31 13:00,1\n").rain_rate_mm_h == [1]
+
+
+def test_a_rain_counter_gives_what_fell():
+    readings = ["5.0", "5.5", "", "6.5", "0.0", "0.25"]
+    text = "time,rain_mm\n" + "".join(f"2024-01-31 13:0{i},{mm}\n" for i, mm in enumerate(readings))
+    fallen_mm = read(text, rain_is_counter=True).rain_mm
+    np.testing.assert_array_equal(fallen_mm, [np.nan, 0.5, np.nan, 1, np.nan, 0.25])
+
+
+@pytest.mark.parametrize(
+    ("cell", "damaged"),
+    [("", 0), ('"NAN"', 0), ("n/a", 0), ("-9999", 0), ("#DIV/0!", 1), ("(1.5)", 1), ("1e99", 1)],
+)
+def test_a_bad_cell_costs_only_its_value(cell, damaged):
+    block = read(CLEAN.replace("-1.5", cell), damaged)
+    assert np.isnan(block.temperature_k[0])
+    assert block.pressure_hpa[0] == 1002.5
+
+
+def test_a_cut_inside_the_last_number_is_noticed():
+    with pytest.raises(Incomplete):
+        read("time,p_hpa\n2024-01-31 13:00,999.5\n2024-01-31 13:01,99")
+
+
+@pytest.mark.parametrize(
+    "titles", ["time,pressure_hPa,geopotential height_m", "time,run_utc,temperature_2m"]
+)
+def test_soundings_and_forecasts_are_not_taken_for_the_ground(titles):
+    assert not surface_csv.FORMAT.recognises(f"{titles}\n2024-01-31 13:00,1,2\n".encode())
+
+
+def test_utf_16_is_named(tmp_path):
+    (path := tmp_path / "a.csv").write_text(CLEAN, "utf-16")
+    with pytest.raises(DriverError, match="save it as UTF-8"):
+        decode_file(path, all_formats(), Origin())
