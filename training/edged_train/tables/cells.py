@@ -29,7 +29,7 @@ def refuse(wrong: pd.Series, cells: pd.Series, reason: str) -> None:
 
 def numbers(cells: pd.Series, column: Column, conversion: tuple[float, float]) -> pd.Series:
     """In the column's unit. Markers such as NA and -9999, and impossible values, become NaN."""
-    found = cells if pd.api.types.is_numeric_dtype(cells) else _parse_numbers(cells, column)
+    found = cells if pd.api.types.is_numeric_dtype(cells) else _parse(cells, column, conversion)
     values = found.astype(float) * conversion[0] + conversion[1]
     possible = values.between(*column.limits)
     impossible = found.notna() & ~possible & ~found.abs().isin([99.9, 999, 999.9, 9999])
@@ -40,10 +40,12 @@ def numbers(cells: pd.Series, column: Column, conversion: tuple[float, float]) -
     return values.where(possible)
 
 
-def _parse_numbers(cells: pd.Series, column: Column) -> pd.Series:
+def _parse(cells: pd.Series, column: Column, conversion: tuple[float, float]) -> pd.Series:
     codes, spellings = pd.factorize(cells.fillna("").astype(str))
     text = pd.Series(spellings).str.lower().str.replace("\u2212", "-")
-    text = text.str.replace("[ '\u00a0\u202f\u2019%]", "", regex=True)
+    text = text.str.replace("[ '\u2019%°]", "", regex=True)
+    for unit in (unit for unit, found in column.units.items() if found == conversion):
+        text = text.str.replace(rf"(\d)(?:{unit})$", r"\1", regex=True)
     if text.str.contains(r",\d+$").any() and not text.str.contains(r"\.(?:\d\d?|\d{4,})$").any():
         text = text.str.replace(r"\.(?=\d{3}\b)", "", regex=True).str.replace(",", ".")
     text = text.str.replace(r"(?<=\d),(?=\d{3}\b)", "", regex=True)

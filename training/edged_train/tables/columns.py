@@ -26,9 +26,9 @@ PERCENT: Units = {"pct|percent": SAME}
 
 
 def plain(heading: str) -> str:
-    """Lower-case words without accents, joined by underscores."""
+    """Lower-case words without accents, joined by underscores. Undecodable letters are dropped."""
     letters = unicodedata.normalize("NFKD", heading).casefold()
-    return "_".join(re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", letters)))
+    return "_".join(re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f\ufffd]", "", letters)))
 
 
 @dataclass(frozen=True)
@@ -108,14 +108,14 @@ WIND_SPEED = Column(
 )
 WIND_DIRECTION = Column(
     "wind_direction_deg",
-    "wind_?dir(ection)?(_10m)?|wd|wdir|风向|vento_direcao_horaria",
+    "wind_?dir(ection)?(_10m)?|wd|wdir|风向|vento_dire(ca)?o_horaria",
     (0, 360),
     DEGREES,
 )
 RAIN = Column(
     "rain_mm",
     "((daily|hourly)_)?(total_)?(rain|rainfall|precipitation|precip|precp|prcp|pre)(_1h)?|降水量?"
-    "|precipitacao_total_horario",
+    "|precipita(ca)?o_total_hora?rio",
     (0, 990),
     MILLIMETRES,
 )

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from operator import itemgetter
 from pathlib import Path
 
-import charset_normalizer
 import pandas as pd
 
 from edged.errors import EdgedError
@@ -31,7 +30,7 @@ def read_cells(path: Path, is_known: Callable[[str], bool]) -> pd.DataFrame:
         return table.set_axis(table.index + 1)
     if data.startswith((b"PK", b"\xd0\xcf")):
         raise EdgedError("it is a workbook or an archive; save the table as CSV")
-    text = str(charset_normalizer.from_bytes(data).best() or "")
+    text = data.decode("utf-8-sig", "replace").replace("\0", "")
     return _ghcn_daily(text) if _GHCN_LINE.match(text) else _delimited(text, is_known)
 
 
@@ -45,7 +44,10 @@ def _delimited(text: str, is_known: Callable[[str], bool]) -> pd.DataFrame:
         for mark in _SEPARATORS
     }
     if not any(known.values()):
-        raise EdgedError(f"none of its first {LINES_ABOVE_HEADER} lines is a header that is known")
+        raise EdgedError(
+            f"none of its first {LINES_ABOVE_HEADER} lines has a known heading, such as time or "
+            "date. Save it as CSV in UTF-8, with a header"
+        )
     number, mark = max(known, key=known.__getitem__)
     above = [[cell for cell in cells if cell] for cells in split[mark][:number]]
     header = _headings(split[mark][number], above, split[mark][number + 1 :], is_known)
@@ -64,7 +66,7 @@ def _delimited(text: str, is_known: Callable[[str], bool]) -> pd.DataFrame:
             raise EdgedError(f"line {line} has more cells than the header")
         rows[line] = pick(cells + [""] * (len(header) - len(cells)))[:-1]
     table = pd.DataFrame(list(rows.values()), list(rows), [header[index] for index in used], str)
-    table = table.apply(lambda cells: cells.str.strip())
+    table = table.apply(lambda cells: cells.str.normalize("NFKC").str.strip())
     # Lines such as "LATITUDE:;-8,05" above the header hold for every row.
     facts = {cells[0]: cells[1] for cells in above if len(cells) == 2 and cells[0].endswith(":")}
     return table.assign(**{key: value for key, value in facts.items() if is_known(key)})
