@@ -172,14 +172,14 @@ def test_damage_gives_a_sound_ascent_or_a_driver_error(text, at, cut, added):
         ("wyoming/27713_2021_12.html", 41, "2021-12-10T11:15", 1008, -11.9, 187),
         ("wyoming/raw94578_2013_12_03_00_data.txt", 1, "2013-12-02T23:15", 1016, 23.2, 5),
         ("arm/sgpsondewnpnC1.b1.20190101.053200.cdf", 1, "2019-01-01T05:32", 986.99, -3.3, 315),
-        ("arm/twpsondewnpnC3.b1.20060123.171600.custom.cdf", 1, "2006-01-23T17:16", 995.9, 26.6, 30),
-        ("gruan/LIN-RS-01_2_RS92-GDP_002_20110101T120000_1-000-001.nc", 1, "2011-01-01T10:45:10", 995.7, 2.42, 115),
+        ("arm/twp*", 1, "2006-01-23T17:16", 995.9, 26.6, 30),
+        ("gruan/LIN*", 1, "2011-01-01T10:45:10", 995.7, 2.42, 115),
         ("cma/S202005311110174154204.txt", 3, "2020-05-29T23:20", 1003.5, 25.3, 66),
         ("bufr/temp_hires.bufr", 1, "2025-02-23T10:45:04", 940.51, 7.5, 760),
     ],
-)  # fmt: skip
+)
 def test_real_files(name, count, release, hpa, celsius, altitude_m):
-    soundings = read_soundings(shared(f"soundings/raw/{name}"))
+    soundings = read_soundings(next(shared("soundings/raw").glob(name)))
     first = soundings[0]
     assert (len(soundings), first.release_s) == (count, utc(release))
     assert (first.pressure_hpa[0], first.temperature_k[0] - 273.15) == pytest.approx(

@@ -39,7 +39,7 @@ def _ascent(dataset: "Dataset") -> Ascent:
         )
         for quantity, name in zip(_QUANTITIES, names, strict=True)
     )
-    release_s = netcdf.earliest_s(time_s)
+    release_s = first_known(time_s)
     early = np.isfinite(hpa + kelvin) & (time_s <= release_s + _LATEST_FIRST_LEVEL_S)
     if not early.any():
         return Skipped("its ascent has no level near the surface")
