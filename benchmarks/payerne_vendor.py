@@ -7,6 +7,7 @@ The vendor's retrieval is no truth, so these are differences, not errors.
 
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from edged.science.steps import STEP_S, WINDOW_S
 
 SITE = "46.813,6.943,491"
 HEAVY_CLOUD_S = (4 * 3600 + 55 * 60, 6 * 3600 + 10 * 60)  # of the day
-BANDS_M = ((0, 0), (1, 500), (501, 1000), (1001, 2000), (2001, 3000), (3001, 5000), (5001, 7500), (7501, 10_000), (0, 10_000))  # fmt: skip
+BAND_EDGES_M = (-1, 0, 500, 1000, 2000, 3000, 5000, 7500, 10_000)
 RPG_EPOCH_S = 978_307_200
 HEADER_BYTES = 24
 
@@ -122,10 +123,10 @@ def print_report(folder, replay):
 
     compared = profiles_beside_vendor(folder, replay)
     print("| height (m) |", " | ".join(f"{name}: mean | rms | our sd" for name in compared), "|")
-    for base_m, top_m in BANDS_M:
-        cells = [f"{base_m}-{top_m}"]
+    for base_m, top_m in [*pairwise(BAND_EDGES_M), (-1, BAND_EDGES_M[-1])]:
+        cells = [f"{max(base_m, 0)}-{top_m}"]
         for height_m, mean, theirs, sd in compared.values():
-            band = (height_m >= base_m) & (height_m <= top_m)
+            band = (height_m > base_m) & (height_m <= top_m)
             found = score(mean[:, band], theirs[:, band])
             stated = np.sqrt(np.mean(sd[:, band] ** 2))
             cells += [f"{found.bias:+.1f}", f"{found.rmse:.1f}", f"{stated:.1f}"]

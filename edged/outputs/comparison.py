@@ -1,8 +1,10 @@
 """A station's stored profiles beside radiosondes."""
 
+from bisect import bisect, insort
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,8 @@ LARGEST_SHIFT_S = 3.5 * STEP_S  # to the nearest window that has values
 SAME_GROUND_M = 30  # a smaller difference in altitude is the sonde's or the site's own error
 BAND_TOPS_M = (500, 1000, 2000, 3000, 4000, 6000, 8000, 10_000)
 EARTH_RADIUS_KM = 6371
+
+_RELEASE = attrgetter("sounding.release_s")
 
 
 @dataclass(frozen=True)
@@ -102,7 +106,7 @@ def distance_km(site: Site, sounding: Sounding) -> float:
 def match(history: History, soundings: Iterable[Sounding]) -> tuple[list[Match], Counter[str]]:
     """Each launch with the window that starts at its release, and why the others have none."""
     days_s = set(history.days())
-    matches: dict[float, Match] = {}
+    matches: list[Match] = []
     unmatched: Counter[str] = Counter()
     # Of one launch in two files, the copy that knows its release comes first.
     for sounding in sorted(soundings, key=lambda s: (s.release_is_estimated, s.release_s)):
@@ -116,11 +120,11 @@ def match(history: History, soundings: Iterable[Sounding]) -> tuple[list[Match],
         elif not near[0].usable:
             flags = orjson.loads(near[0].payload)["quality"]["flags"]
             unmatched[f"no values ({', '.join(flags)})"] += 1
-        elif any(_same_launch(sounding, other.sounding) for other in matches.values()):
+        elif _is_among(sounding, matches):
             unmatched["given twice"] += 1
         else:
-            matches[sounding.release_s] = Match(sounding, _payloads(history, near[0]))
-    return [matches[release_s] for release_s in sorted(matches)], unmatched
+            insort(matches, Match(sounding, _payloads(history, near[0])), key=_RELEASE)
+    return matches, unmatched
 
 
 def pairs(matches: list[Match], quantity: Quantity, site: Site) -> Pairs:
@@ -132,7 +136,7 @@ def pairs(matches: list[Match], quantity: Quantity, site: Site) -> Pairs:
         if not payload or payload[name] is None:
             return np.full(len(height_m), np.nan)
         values = np.array(payload[name], float)
-        return np.interp(height_m, payload["height_m"], values, right=np.nan)
+        return np.asarray(np.interp(height_m, payload["height_m"], values, right=np.nan))
 
     return Pairs(
         height_m=height_m,
@@ -144,9 +148,12 @@ def pairs(matches: list[Match], quantity: Quantity, site: Site) -> Pairs:
     )
 
 
-def _same_launch(one: Sounding, other: Sounding) -> bool:
-    limit_s = WINDOW_S if one.release_is_estimated else LARGEST_SHIFT_S
-    return abs(one.release_s - other.release_s) < limit_s
+def _is_among(sounding: Sounding, matches: list[Match]) -> bool:
+    limit_s = WINDOW_S if sounding.release_is_estimated else LARGEST_SHIFT_S
+    first, end = (
+        bisect(matches, sounding.release_s + s, key=_RELEASE) for s in (-limit_s, limit_s)
+    )
+    return end > first
 
 
 def _payloads(history: History, humidity: Message) -> dict[str, Any]:

@@ -42,7 +42,7 @@ PRODUCT = Product(
 
 def compute(steps: RadarSteps) -> Results:
     """One result for each step."""
-    measured = ~np.isnan(steps.reflectivity_dbz).all(axis=1)
+    measured = np.asarray(~np.isnan(steps.reflectivity_dbz).all(axis=1))
     layers, insects = find_layers(steps.reflectivity_dbz)
     step = layers.pop("step").astype(int)
     layers["class"] = np.digitize(layers["peak_dbz"], CLASS_LIMITS_DBZ).astype(float)

@@ -60,6 +60,6 @@ def words(kind: type[IntFlag], bits: int) -> tuple[str, ...]:
     return tuple(name.lower() for name, bit in kind.__members__.items() if bits & bit)
 
 
-def bits(**found: Booleans) -> Integers:
+def bits(**found: Booleans | np.bool_) -> Integers:
     """For each row, the Flag bits whose keyword is true there."""
     return np.asarray(sum(rows * int(Flag[name]) for name, rows in found.items()), np.int64)

@@ -26,13 +26,13 @@ def standard_pressure_hpa(altitude_m: float) -> float:
 
 def saturation_hpa(temperature_k: Floats) -> Floats:
     exponent = _BOLTON_SLOPE * (temperature_k - FREEZING_K) / (temperature_k - _BOLTON_POLE_K)
-    return _BOLTON_HPA * np.exp(exponent)
+    return np.asarray(_BOLTON_HPA * np.exp(exponent))
 
 
 def dew_point_k(vapour_hpa: Floats) -> Floats:
     """The inverse of `saturation_hpa`."""
     share = np.log(vapour_hpa / _BOLTON_HPA) / _BOLTON_SLOPE
-    return (FREEZING_K - share * _BOLTON_POLE_K) / (1 - share)
+    return np.asarray((FREEZING_K - share * _BOLTON_POLE_K) / (1 - share))
 
 
 def virtual_temperature_k(temperature_k: Floats, vapour_share: Floats) -> Floats:

@@ -34,19 +34,17 @@ def windows(steps: CheckedSteps, count: int, ranges: Mapping[str, tuple[float, f
     trusted = steps.trusted_inputs()
     sampled = steps.samples > 0
     findings = steps.findings & ~_EXCLUSIONS
-    findings |= bits(OUTSIDE_MODEL_RANGE=sampled & outside(trusted, ranges))
+    sound = sampled & (findings & SPOILING == 0)
+    findings |= bits(OUTSIDE_MODEL_RANGE=sound & outside(trusted, ranges))
     spoiled = findings & SPOILING != 0
 
     rows, exists = _slots(steps.time_s, count)
     good = exists & (sampled & ~spoiled)[rows]
     told = exists & (sampled | spoiled)[rows]
-    newest = _newest(rows, told)
+    newest = _newest(rows, told)  # an empty step says nothing, so the one before it speaks
     enough = good.sum(axis=1) >= LEAST_GOOD_STEPS
     usable = enough & ~spoiled[newest]
-    # A window short of good steps also tells what became of the others.
-    causes = np.bitwise_or.reduce(np.where(told, findings[rows] & SPOILING, 0), axis=1)
-    flags = findings[newest] * told.any(axis=1)
-    flags |= np.where(enough, 0, causes | Flag.TOO_FEW_SAMPLES)
+    flags = findings[newest] * told.any(axis=1) | bits(TOO_FEW_SAMPLES=~enough)
 
     # An input counts as left out if the newest step did without it, or most good ones did.
     lacking = (steps.left_out[rows] & good[..., None]).sum(axis=1)

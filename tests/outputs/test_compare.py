@@ -32,7 +32,7 @@ host = "127.0.0.1"
 
 @pytest.fixture
 def station(tmp_path):
-    """Six hours: 60 % at every height, 288 K at the ground, 298 K from the third hour; then rain."""
+    """Six hours: 60 % throughout, 288 K at the ground, 298 K from the third hour; then rain."""
     block = toy_sky.steps(240, temperature_k=np.repeat([288, 298, 298], 80))
     block.flags[200:] = Flag.RAIN
     _, results = sky.retrieve(None, block, toy_sky.models(), toy_sky.SITE)
@@ -48,7 +48,8 @@ def station(tmp_path):
 def sonde(folder, step, surface_k, percent, latitude=47.0, altitude_m=100):
     """Released at the end of a step, with the lapse rate of the stored profiles."""
     lines = [
-        "time,latitude,longitude,pressure_hPa,geopotential height_m,temperature_C,relative humidity_%"
+        "time,latitude,longitude,pressure_hPa,geopotential height_m,"
+        "temperature_C,relative humidity_%"
     ]
     for height_m in range(0, 11_000, 200):
         kelvin = surface_k - 0.0065 * height_m

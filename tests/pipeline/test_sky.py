@@ -160,7 +160,7 @@ def test_a_stuck_hygrometer_is_left_out_but_lasting_saturation_is_not():
     block = steps(4 * HOUR)
     block.relative_humidity_percent[:] = 61
     assert flagged(published(block), "surface_excluded") == rows((3 * HOUR, 4 * HOUR))
-    block.relative_humidity_percent[:] = 101
+    block.relative_humidity_percent[:] = 100
     assert flagged(published(block), "surface_excluded") == []
 
 
@@ -207,6 +207,14 @@ def test_after_rain_still_liquid_is_a_film_and_changing_liquid_is_cloud():
     still.flags[0] = changing.flags[0] = Flag.RAIN
     assert unusable(published(still, "column")) == rows((0, HOUR))
     assert unusable(published(changing, "column")) == rows((0, 11))
+
+
+def test_thinning_cloud_that_the_radar_sees_holds_values_back_for_half_an_hour():
+    block = steps(HOUR, lwp_g_m2=np.linspace(600, 100, HOUR))
+    block.flags[0] = Flag.RAIN
+    assert unusable(published(block, "column")) == rows((0, HOUR))
+    block.radar_dbz[:, 4] = -20
+    assert unusable(published(block, "column")) == rows((0, 23))
 
 
 def test_a_channel_that_fails_in_the_rain_does_not_keep_the_radome_wet():

@@ -90,7 +90,7 @@ def test_a_second_instrument_passes():
     assert len(usable(juelich.of("humidity_profile"))) > 10
 
 
-# 51.26 to 53.86 GHz are left aside: this instrument is so far off there that 15 K may partly cancel.
+# 51.26 to 53.86 GHz are left aside: the instrument's own errors there partly cancel 15 K.
 @pytest.mark.parametrize("channel", [*range(7), *range(10, 14)])
 @pytest.mark.parametrize("error_k", [-15, 15])
 def test_a_fault_planted_in_a_real_spectrum_is_named(morning, models, channel, error_k):

@@ -83,7 +83,7 @@ def _check(
     examined = spectrum.examine(plausible, predict)
     trusted = np.where(examined.rejected, np.nan, plausible)
     lwp_g_m2 = examined.outputs["lwp_g_m2"]
-    tested = np.isfinite(lwp_g_m2)
+    tested, heavy = np.isfinite(lwp_g_m2), lwp_g_m2 > HEAVY_CLOUD_G_M2
 
     rains, findings = rain.follow(
         past, steps.time_s, steps.flags, sampled, examined.consistent & ~frozen, lwp_g_m2
@@ -92,8 +92,8 @@ def _check(
         FROZEN_SIGNAL=frozen,
         MISSING_INPUT=sampled & ~spectrum.enough_channels(plausible),
         INCONSISTENT_SPECTRUM=tested & ~examined.consistent,
-        HEAVY_CLOUD=lwp_g_m2 > HEAVY_CLOUD_G_M2,
-        OUTSIDE_MODEL_RANGE=sampled & inputs.outside(trusted, ranges),
+        HEAVY_CLOUD=heavy,
+        OUTSIDE_MODEL_RANGE=sampled & ~heavy & inputs.outside(trusted, ranges),
         SPECTRUM_NOT_CHECKED=sampled & (predict is None),
     )
     sound = sampled & (findings & SPOILING == 0)
@@ -106,6 +106,7 @@ def _check(
         sampled=sampled,
         sound=sound,
         liquid_g_m2=lwp_g_m2 - clear.lwp_offset_g_m2,
+        low_echo=clear_sky.low_echo(steps),
         residual_k=residual_k,
         sd_k=examined.outputs["sd"][CHANNELS],
     )
@@ -113,10 +114,10 @@ def _check(
     # Under rain or a film, dropping a channel may hide the cause but names no fault.
     left_out = sampled[:, None] & np.isnan(np.where(good, trusted, plausible))
     failed = examined.rejected[CHANNELS] | ~examined.consistent[:, None]
+    columns = {name: examined.outputs[name] for name in spectrum.COLUMNS}
     return CheckedSteps(
         **_with_spectral_bit(steps, tested[:, None] & ~np.isnan(plausible[CHANNELS]), failed),
-        **vars(readings) | vars(rains) | vars(clear) | vars(dome),
-        **{name: examined.outputs[name] for name in spectrum.COLUMNS},
+        **vars(readings) | vars(rains) | vars(clear) | vars(dome) | columns,
         findings=findings
         | exclusion_flags(left_out)
         | bits(WET_RADOME=dome.wet & (since_rain_s > 0)),

@@ -31,7 +31,8 @@ def follow(last: ClearSky | None, steps: Steps, good: Booleans, lwp_g_m2: Floats
     offset = float(last.lwp_offset_g_m2[-1]) if last else 0.0
     possible = good & (lwp_g_m2 > -LARGEST_DEFICIT_G_M2) & (lwp_g_m2 < LARGEST_OFFSET_G_M2)
     # A negative path is an offset whatever else is seen.
-    possible &= (lwp_g_m2 < 0) | ~_low_cloud(steps)
+    cloudy = low_echo(steps) | (steps.relative_humidity_percent >= FOG_PERCENT)
+    possible &= (lwp_g_m2 < 0) | ~cloudy
     rows = []
     for samples, may_be_clear, lwp in zip(
         steps.samples.tolist(), possible.tolist(), lwp_g_m2.tolist(), strict=True
@@ -51,6 +52,6 @@ def follow(last: ClearSky | None, steps: Steps, good: Booleans, lwp_g_m2: Floats
     )
 
 
-def _low_cloud(steps: Steps) -> Booleans:
-    echo = (steps.radar_dbz[:, LIQUID_LAYERS] > NO_ECHO_DBZ).any(axis=1)
-    return np.asarray(echo | (steps.relative_humidity_percent >= FOG_PERCENT))
+def low_echo(steps: Steps) -> Booleans:
+    """Whether the radar sees something at the heights of most liquid cloud."""
+    return np.asarray((steps.radar_dbz[:, LIQUID_LAYERS] > NO_ECHO_DBZ).any(axis=1))

@@ -33,9 +33,8 @@ class Readings:
 
 
 def inputs_of(steps: Steps) -> Floats:
-    """(step, input). In fog a hygrometer may read a little over saturation."""
-    humidity_percent = np.minimum(steps.relative_humidity_percent, 100)
-    surface = (steps.pressure_hpa, steps.temperature_k, humidity_percent)
+    """(step, input)"""
+    surface = [getattr(steps, name) for name in SURFACE]
     return np.column_stack([steps.tb_k, *surface]).astype(np.float32)
 
 

@@ -18,6 +18,7 @@ CHANGE_G_M2 = 4.0  # from step to step; noise stays under it
 CHANGE_SHARE = 0.03  # and grows with the path
 NO_FILM_G_M2 = 25
 UNDER_CLOUD_S = 900  # cloud can hide a film, so then it gets this long to dry
+SEEN_CLOUD_S = 1800  # or this long, if only the radar shows that the liquid is cloud
 PATIENCE_S = 2 * 3600  # then a consistent spectrum is enough: the instrument may have drifted
 
 
@@ -36,6 +37,7 @@ def follow(
     sampled: Booleans,
     sound: Booleans,
     liquid_g_m2: Floats,
+    low_echo: Booleans,
     residual_k: Floats,
     sd_k: Floats,
 ) -> Radome:
@@ -47,7 +49,9 @@ def follow(
     overdue = since_rain_s > PATIENCE_S
     growing = change_g_m2 > CHANGE_G_M2 + CHANGE_SHARE * liquid_g_m2
     real_cloud = growing & (since_rain_s > UNDER_CLOUD_S)
-    explained = (liquid_g_m2 < NO_FILM_G_M2) | real_cloud | overdue
+    seen_cloud = low_echo & (since_rain_s > SEEN_CLOUD_S)
+    thinning = (change_g_m2 < -CHANGE_G_M2) & ~seen_cloud
+    explained = (liquid_g_m2 < NO_FILM_G_M2) | real_cloud | seen_cloud | overdue
     known = np.isfinite(residual_k)
     rows = []
     for row, since_s in enumerate(since_rain_s.tolist()):
@@ -55,7 +59,7 @@ def follow(
             wet, dry_steps = True, 0
         elif wet and sampled[row]:
             unusual = (np.abs(residual_k[row] - usual_k) > USUAL_SD * sd_k[row]).any()
-            settled = overdue[row] or not (unusual or change_g_m2[row] < -CHANGE_G_M2)
+            settled = overdue[row] or not (unusual or thinning[row])
             dry_steps = min(dry_steps + 1, DRY_STEPS) if sound[row] and settled else 0
             wet = not (dry_steps == DRY_STEPS and explained[row])
         elif sound[row]:
