@@ -2,8 +2,8 @@
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edged.errors import EdgedError
-from edged.outputs.archive_format import decode_day
+from edged.outputs.archive_format import ArchiveFile, open_archive
 from edged.outputs.archive_layout import Day
 from edged.outputs.archive_writer import encode_day
 from edged.outputs.atomic import replacing
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 FOLDER = "archive"  # in the station's data_dir
 MAX_FILE_BYTES = 100_000_000  # a day has about a million
 SAME_SITE_DEG = 0.05  # allows for a position that was corrected
+_READ_S = 3 * 3600  # of messages at a time, to spare the daemon's memory
 _LACK_OF_DATA = Flag.TOO_FEW_SAMPLES | Flag.MISSING_INPUT | Flag.MODEL_FAILED
 
 log = logging.getLogger(__name__)
@@ -54,16 +55,26 @@ def archived_days(folder: Path, station: str) -> list[float]:
     return sorted(days_s)
 
 
-def read_day(path: Path) -> Day:
+@contextmanager
+def opened(path: Path) -> Iterator[ArchiveFile]:
     try:
-        return _read(path)[0]
+        with open_archive(_contents(path)) as file:
+            yield file
     except DriverError as error:
         raise EdgedError(f"{path}: {error}") from error
 
 
+def read_day(path: Path) -> Day:
+    with opened(path) as file:
+        return file.day()
+
+
 def stored_day(reader: "StoreReader", identity: Identity, day_s: float) -> Day:
+    spans = [(day_s + start_s, day_s + start_s + _READ_S) for start_s in range(0, DAY_S, _READ_S)]
     results = {
-        name: results_of(product, reader.messages(name, day_s, day_s + DAY_S))
+        name: [
+            piece for span in spans for piece in results_of(product, reader.messages(name, *span))
+        ]
         for name, product in all_products().items()
     }
     return Day(identity, day_s, results, reader.steps(day_s))
@@ -104,16 +115,17 @@ def write_day(
     return path
 
 
-def _read(path: Path) -> tuple[Day, set[str]]:
+def _contents(path: Path) -> bytes:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise DriverError(f"it is over an archive file's limit of {MAX_FILE_BYTES:,} bytes")
-    return decode_day(path.read_bytes())
+    return path.read_bytes()
 
 
 def _read_to_extend(path: Path, identity: Identity) -> Day:
-    old, unknown = _read(path)
-    if unknown:
-        raise DriverError(f"it holds {min(unknown)}, which this edged does not know")
+    with open_archive(_contents(path)) as file:
+        old = file.day()
+    if file.unread:
+        raise DriverError(f"it holds {min(file.unread)}, which this edged does not know")
     was, now = old.identity.site, identity.site
     if max(abs(was.latitude - now.latitude), abs(was.longitude - now.longitude)) > SAME_SITE_DEG:
         raise DriverError(f"it is from another site, at {was.latitude:g}, {was.longitude:g}")

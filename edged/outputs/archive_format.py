@@ -1,9 +1,11 @@
 """Reads an archive file: whole, or as the input steps over which `edged replay` runs a model."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
+from math import prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,7 +37,9 @@ if TYPE_CHECKING:
 MAX_VALUES = 5_000_000  # in one variable; a day of profiles has 90,000
 
 
-class _File:
+class ArchiveFile:
+    """An open file, which reads only what it is asked for."""
+
     def __init__(self, dataset: "Dataset") -> None:
         self.dataset = dataset
         self.unread = {name for name in dataset.variables if name not in dataset.dimensions}
@@ -44,43 +48,49 @@ class _File:
     def __contains__(self, name: str) -> bool:
         return name in self.dataset.variables
 
+    def day(self) -> Day:
+        site = Site(*(float(self.read(name)) for name in ("latitude", "longitude", "altitude")))
+        names = ("site_location", "institution", "wigos_station_id")
+        texts = (getattr(self.dataset, name, "") for name in names)
+        return Day(
+            Identity(self.dataset.station_id, site, *texts),
+            datetime.fromisoformat(self.dataset.time_coverage_start).timestamp(),
+            {name: found for name, one in all_products().items() if (found := self.results(one))},
+            _steps(self),
+        )
+
+    def times_s(self, product: Product) -> Floats:
+        if (usable := f"{product.name}_usable") not in self:
+            return np.empty(0)
+        return self.read(f"{prefix(product)}time")[self.read(usable) >= 0]
+
+    def results(self, product: Product) -> list[Results]:
+        return _results(self, product) if f"{product.name}_usable" in self else []
+
     def read(self, name: str, time: str = "time") -> NDArray[Any]:
         """As stored, but with time first."""
         variable = self.dataset[name]
-        if variable.size > MAX_VALUES:
+        if prod(variable.shape) > MAX_VALUES:
             raise DriverError(f"{name} is over the limit of {MAX_VALUES:,} values")
         self.unread.discard(name)
+        if variable.ndim > 1 and variable.chunking():
+            variable.set_var_chunk_cache(size=0)  # it is read once
         values: NDArray[Any] = np.asarray(variable[...])
         return values.T if variable.dimensions[1:] == (time,) else values
 
 
-def decode_day(data: bytes, *, with_results: bool = True) -> tuple[Day, set[str]]:
-    """The day, and the names of any variables that this release does not know."""
+@contextmanager
+def open_archive(data: bytes) -> Iterator[ArchiveFile]:
+    """Holds the netCDF lock, and raises DriverError."""
     if FORMAT_ATTRIBUTE.encode() not in data:
         raise OtherFormat("it is not an archive file of edged")
     with open_dataset(data) as dataset:
         if (found := dataset.getncattr(FORMAT_ATTRIBUTE)) > FORMAT:
             raise DriverError(f"it has archive format {found}, which needs a newer edged")
-        file = _File(dataset)
-        products = all_products().values() if with_results else ()
-        results = {
-            product.name: _results(file, product)
-            for product in products
-            if f"{product.name}_usable" in file
-        }
-        start_s = datetime.fromisoformat(dataset.time_coverage_start).timestamp()
-        return Day(_identity(file), start_s, results, _steps(file)), file.unread
+        yield ArchiveFile(dataset)
 
 
-def _identity(file: _File) -> Identity:
-    site = Site(*(float(file.read(name)) for name in ("latitude", "longitude", "altitude")))
-    texts = ("site_location", "institution", "wigos_station_id")
-    return Identity(
-        file.dataset.station_id, site, *(getattr(file.dataset, name, "") for name in texts)
-    )
-
-
-def _results(file: _File, product: Product) -> list[Results]:
+def _results(file: ArchiveFile, product: Product) -> list[Results]:
     time = f"{prefix(product)}time"
     usable = file.read(f"{product.name}_usable")
     axes = {axis.name: file.read(variable_name(product, axis)) for axis in product.axes}
@@ -96,7 +106,7 @@ def _results(file: _File, product: Product) -> list[Results]:
         },
         axes=axes,
     )
-    present = usable >= 0
+    present = slice(None) if (usable >= 0).all() else usable >= 0  # a slice copies nothing
     whole = rows_of(whole, present)
     if (name := f"{product.name}_model") not in file:
         return [whole]
@@ -110,7 +120,7 @@ def _results(file: _File, product: Product) -> list[Results]:
 
 
 def _values(
-    file: _File, product: Product, variable: Variable, rows: int, axes: dict[str, Floats]
+    file: ArchiveFile, product: Product, variable: Variable, rows: int, axes: dict[str, Floats]
 ) -> Floats:
     if (name := variable_name(product, variable)) not in file:  # it is newer than the file
         width = len(axes.get(str(variable.dimension), [0]))
@@ -122,7 +132,7 @@ def _values(
     return np.where(stored == attributes["_FillValue"], np.nan, values)
 
 
-def _steps(file: _File) -> list[Steps]:
+def _steps(file: ArchiveFile) -> list[Steps]:
     if "frequency" not in file:
         return []
 
@@ -154,10 +164,10 @@ def _runs(keys: NDArray[Any]) -> Iterator[slice]:
 
 
 def _decode(data: bytes, _origin: Origin) -> Sequence[Steps]:
-    day, _ = decode_day(data, with_results=False)
-    if not day.steps:
-        raise PassedOver("it is an archive file without radiometer steps")
-    return day.steps
+    with open_archive(data) as file:
+        if steps := _steps(file):
+            return steps
+    raise PassedOver("it is an archive file without radiometer steps")
 
 
 ARCHIVE = FileFormat(name="edged-archive", recognises=is_netcdf, decode=_decode)

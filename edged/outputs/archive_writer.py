@@ -109,7 +109,8 @@ class _File:
 
     def fill(self) -> None:
         self.dataset.set_auto_maskandscale(False)
-        for variable, values in self._waiting:
+        while self._waiting:
+            variable, values = self._waiting.pop()
             variable[...] = values
 
 

@@ -12,9 +12,11 @@ from edged.outputs.archive_layout import Day
 from edged.outputs.identity import Identity
 from edged.outputs.messages import Message, messages, rows_of
 from edged.products import all_products
+from edged.products.product import Product
 from edged.science.days import DAY_S, day_of
 from edged.store.layout import FILE_NAME
 from edged.store.reader import StoreReader
+from edged_drivers.blocks import Floats
 
 
 class History:
@@ -25,7 +27,7 @@ class History:
         self._folder = data_dir / archive.FOLDER
         self._identity = identity
         self._exit = ExitStack()
-        self._files: dict[float, Day | None] = {}
+        self._times_s: dict[float, dict[str, Floats]] = {}
         self.store: StoreReader | None = None
 
     def __enter__(self) -> Self:
@@ -45,31 +47,39 @@ class History:
         day = Day(self._identity, day_s, {}, [])
         if self.store:
             day = archive.stored_day(self.store, self._identity, day_s)
-        archived = self._archived(day_s)
-        return archive.merged(archived, day) if archived else day
+        path = self._path(day_s)
+        return archive.merged(archive.read_day(path), day) if path.exists() else day
 
     def messages(self, product: str, start_s: float, end_s: float) -> list[Message]:
         """Those with start_s < time <= end_s, oldest first. Meant for a day or two at a time."""
         found = self.store.messages(product, start_s, end_s) if self.store else []
         stored_s = [message.time_s for message in found]
-        for day in self._archived_between(start_s, end_s):
-            for piece in day.results.get(product, ()):
-                wanted = (piece.time_s > start_s) & (piece.time_s <= end_s)
-                rest = rows_of(piece, wanted & ~np.isin(piece.time_s, stored_s))
-                found += messages(self._identity.id, all_products()[product], rest)
-        return sorted(found, key=lambda message: message.time_s)
-
-    def _archived_between(self, start_s: float, end_s: float) -> Iterator[Day]:
         day_s = day_of(end_s)
         while day_s + DAY_S > start_s:
-            if day := self._archived(day_s):
-                yield day
+            time_s = self._archived_times_s(day_s).get(product, np.empty(0))
+            wanted_s = np.setdiff1d(time_s[(time_s > start_s) & (time_s <= end_s)], stored_s)
+            if len(wanted_s):
+                found += self._archived(day_s, all_products()[product], wanted_s)
             day_s -= DAY_S
+        return sorted(found, key=lambda message: message.time_s)
 
-    def _archived(self, day_s: float) -> Day | None:
-        if day_s not in self._files:
-            if len(self._files) > 2:  # a long export must not hold every day
-                del self._files[next(iter(self._files))]
-            path = archive.day_path(self._folder, self._identity.id, day_s)
-            self._files[day_s] = archive.read_day(path) if path.exists() else None
-        return self._files[day_s]
+    def _archived_times_s(self, day_s: float) -> dict[str, Floats]:
+        """Usually the store has them all, and then no more of the file need be read."""
+        if day_s not in self._times_s and self._path(day_s).exists():
+            if len(self._times_s) > 2:  # a long export must not hold every day
+                del self._times_s[next(iter(self._times_s))]
+            with archive.opened(self._path(day_s)) as file:
+                self._times_s[day_s] = {
+                    name: file.times_s(one) for name, one in all_products().items()
+                }
+        return self._times_s.get(day_s, {})
+
+    def _archived(self, day_s: float, product: Product, time_s: Floats) -> Iterator[Message]:
+        with archive.opened(self._path(day_s)) as file:
+            pieces = file.results(product)
+        for piece in pieces:
+            wanted = rows_of(piece, np.isin(piece.time_s, time_s))
+            yield from messages(self._identity.id, product, wanted)
+
+    def _path(self, day_s: float) -> Path:
+        return archive.day_path(self._folder, self._identity.id, day_s)

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -69,7 +68,6 @@ class Answers:
         self._station = config.station
         self._poll_s = SIMULATED_POLL_S if config.simulated_clock else POLL_S
         self._status = status
-        self._one_at_a_time = threading.Lock()  # bounds the memory and CPU that browsers can take
         static = {f"/{file.name}": file for file in (files(__package__) / "static").iterdir()}
         static["/"] = static["/index.html"]
         self.routes: dict[str, Callable[[Query], Answer]] = {
@@ -83,7 +81,7 @@ class Answers:
         return History(self._station.data_dir, self._station.identity)
 
     def _describe(self, _query: Query) -> Answer:
-        with self._one_at_a_time, self._history() as history:
+        with self._history() as history:
             days_s = history.days()
         products = list(all_products().values())
         station = {
@@ -101,7 +99,7 @@ class Answers:
 
     def _period(self, query: Query) -> Answer:
         """The 24 hours up to `end_s`, or the newest 24 hours."""
-        with self._one_at_a_time, self._history() as history:
+        with self._history() as history:
             end_s = _seconds(query, "end_s") if "end_s" in query else _newest_s(history)
             problems: list[str] = []
 
@@ -118,7 +116,7 @@ class Answers:
 
     def _news(self, query: Query) -> Answer:
         """The status, and for each product in the query the messages after the time given."""
-        with self._one_at_a_time, self._history() as history:
+        with self._history() as history:
             end_s = _newest_s(history) if query else 0
 
             def find(product: Product) -> list[Message]:

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
@@ -47,14 +48,17 @@ class Page:
         threading.Thread(target=self._server.serve_forever, name="page", daemon=True).start()
 
     def close(self) -> None:
+        self._server.is_closed = True
         self._server.shutdown()
         self._server.hang_up(older_than_s=0)
         self._server.server_close()
+        self._server.worker.shutdown(wait=False, cancel_futures=True)
 
 
 class _Server(ThreadingTCPServer):
     allow_reuse_address = True
     daemon_threads = True
+    is_closed = False
     request_queue_size = MAX_CONNECTIONS
 
     def __init__(self, host: str, port: int, answers: Answers) -> None:
@@ -63,6 +67,8 @@ class _Server(ThreadingTCPServer):
         )
         self.address_family, *_, address = found[0]
         self.answers = answers
+        # One thread makes every answer, which bounds the CPU and memory that browsers can take.
+        self.worker = ThreadPoolExecutor(1, "page-answers")
         self._host = host.lower()
         self._on_loopback = _is_loopback(str(address[0]))
         self._opened_s: dict[Any, float] = {}
@@ -96,7 +102,8 @@ class _Server(ThreadingTCPServer):
                     connection.shutdown(socket.SHUT_RDWR)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exception(), OSError):  # else the browser merely went away
+        # An OSError is a browser that went away.
+        if not (self.is_closed or isinstance(sys.exception(), OSError)):
             log.exception("the page could not answer a request")
 
 
@@ -132,7 +139,7 @@ class _Handler(BaseHTTPRequestHandler):
         if (route := self.server.answers.routes.get(path)) is None:
             return HTTPStatus.NOT_FOUND, Answer.text("There is no such page.")
         try:
-            return HTTPStatus.OK, route(dict(parse_qsl(query)))
+            return HTTPStatus.OK, self.server.worker.submit(route, dict(parse_qsl(query))).result()
         except BadRequest as error:
             return HTTPStatus.BAD_REQUEST, Answer.text(str(error))
         except (EdgedError, OSError) as error:
