@@ -102,5 +102,8 @@ def encode(
 
 FORMAT = FileFormat(name="cost716", recognises=_recognises, decode=_decode)
 DRIVER = Driver(
-    kinds=("gnss",), formats=(FORMAT,), wait_s=gnss_sites.WAIT_S, settings=gnss_sites.SiteSettings
+    kinds=("gnss",),
+    formats=(FORMAT,),
+    wait_s=gnss_sites.HOURLY_WAIT_S,
+    settings=gnss_sites.SiteSettings,
 )

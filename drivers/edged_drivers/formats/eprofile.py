@@ -103,7 +103,11 @@ def _decode(data: bytes) -> list[Block]:
             rain=(flags & _RAIN).any(axis=1) | (weather.rain_rate_mm_h > 0),
         )
     has_weather = ~np.isnan([getattr(weather, name) for name in _WEATHER]).all(axis=0)
-    return [spectra, weather[has_weather], _housekeeping(spectra, flags & _RECEIVER_FAILED != 0)]
+    return [
+        spectra,
+        weather[np.asarray(has_weather)],
+        _housekeeping(spectra, flags & _RECEIVER_FAILED != 0),
+    ]
 
 
 def encode(block: Brightness, weather: Surface | None = None) -> bytes:

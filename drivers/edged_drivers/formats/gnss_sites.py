@@ -10,7 +10,8 @@ from edged_drivers.driver import Origin, Settings
 from edged_drivers.errors import DriverError, PassedOver
 from edged_drivers.samples import ZenithDelay
 
-WAIT_S = 0.0  # delays come minutes to days late, so no step waits for them
+# Only precipitable water waits for delays, and never a step.
+DAILY_WAIT_S, HOURLY_WAIT_S = 2 * 86_400.0, 4 * 3600.0  # by how the delays are processed
 DELAY_RANGE_MM = (500.0, 3500.0)  # from the highest mountains to the tropics, with room to spare
 _FARTHEST_KM = 50.0  # beyond, the delay is that of other air
 _EARTH_RADIUS_KM = 6371.0

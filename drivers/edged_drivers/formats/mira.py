@@ -7,7 +7,7 @@ import numpy as np
 from edged_drivers import netcdf
 from edged_drivers.blocks import Booleans, Floats
 from edged_drivers.driver import Driver
-from edged_drivers.errors import OtherFormat
+from edged_drivers.errors import Incomplete, OtherFormat
 from edged_drivers.formats import radar_gates
 from edged_drivers.samples import Radar
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # Both limits are those of CloudnetPy.
 _LEAST_SNR = 10 ** (-17 / 10)
 _LEAST_POWER_W = 5.0
+_UNWRITTEN_GATES = bytes(32)
 
 
 def _times(dataset: "Dataset") -> Floats:
@@ -41,6 +42,13 @@ def _is_measured(dataset: "Dataset", count: int) -> Booleans:
     return is_measured
 
 
+def _linear(dataset: "Dataset", name: str, shape: tuple[int, int]) -> Floats:
+    values = netcdf.measured(dataset, name, shape)
+    if not values.all() and _UNWRITTEN_GATES in values.tobytes():  # a copy can leave holes too
+        raise Incomplete(netcdf.UNWRITTEN)
+    return values
+
+
 def _decibels(linear: Floats) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
         np.log10(linear, out=linear)
@@ -55,12 +63,12 @@ def _decode(data: bytes) -> list[Radar]:
         # Only .mmclx has Ze, from which the radar has taken insects. All of these are linear.
         is_free_of_insects = {"Ze", "SNR"} <= dataset.variables.keys()
         z, snr = ("Ze", "SNR") if is_free_of_insects else ("Zg", "SNRg")
-        dbz = _decibels(netcdf.measured(dataset, z, shape))
-        np.copyto(dbz, -np.inf, where=netcdf.measured(dataset, snr, shape) < _LEAST_SNR)
+        dbz = _decibels(_linear(dataset, z, shape))
+        np.copyto(dbz, -np.inf, where=_linear(dataset, snr, shape) < _LEAST_SNR)
         is_measured = _is_measured(dataset, len(time_s))
         ratio_db = None
         if "LDRg" in dataset.variables and not is_free_of_insects:
-            ratio_db = _decibels(netcdf.measured(dataset, "LDRg", shape))
+            ratio_db = _decibels(_linear(dataset, "LDRg", shape))
     return [radar_gates.profiles(time_s, range_m, dbz, is_measured, ratio_db)]
 
 

@@ -160,11 +160,7 @@ class _Decoder:
         self._layout: _Layout | None = None
         self._finder = RecordFinder()
         self._records_claimed = 0
-        self._without_time = 0
-
-    @property
-    def damaged(self) -> int:
-        return self._finder.damaged + self._without_time
+        self.damaged = 0
 
     def feed(self, data: bytes) -> list[Block]:
         if self._layout is None:
@@ -177,26 +173,28 @@ class _Decoder:
                 return []
             (self._records_claimed,) = struct.unpack_from("<i", self._header, 4)
             self._layout, data, self._header = layout, self._header[layout.header_bytes :], b""
-        return self._blocks(self._layout, self._finder.take(data, self._layout.record))
+        return self._blocks(self._layout, data)
 
     def finish(self) -> list[Block]:
         if self._layout is None:
             raise Incomplete("it is cut off inside its header")
-        records = self._finder.take(b"", self._layout.record, has_ended=True)
+        blocks = self._blocks(self._layout, b"", has_ended=True)
         missing = self._records_claimed - self._finder.found
         if missing > 0 and not self.damaged:
             raise Incomplete(f"it is cut off: {missing} of its records are missing")
         if self._finder.pending and not self.damaged:
             raise Incomplete("it is cut off inside its last record")
-        return self._blocks(self._layout, records)
+        return blocks
 
-    def _blocks(self, layout: _Layout, records: Records) -> list[Block]:
+    def _blocks(self, layout: _Layout, data: bytes, *, has_ended: bool = False) -> list[Block]:
+        records, damaged = self._finder.take(data, layout.record, has_ended=has_ended)
+        self.damaged += damaged
         if not len(records):
             return []
         time_s: Floats = records["time"] + np.float64(EPOCH_S)
         if not layout.is_utc:
             time_s = utc_from_local(time_s, required_zone(self._zone))
-            self._without_time += int(np.isnan(time_s).sum())
+            self.damaged += int(np.isnan(time_s).sum())
             time_s, records = time_s[~np.isnan(time_s)], records[~np.isnan(time_s)]
         with np.errstate(invalid="ignore", over="ignore"):  # damage can be any bit pattern
             return [layout.block(time_s, records)]

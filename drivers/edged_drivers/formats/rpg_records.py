@@ -20,14 +20,16 @@ Records = NDArray[np.void]  # each starts with its int32 "time"
 class RecordFinder:
     def __init__(self) -> None:
         self.found = 0
-        self.damaged = 0
         self.pending = b""
         self._last_stamp: int | None = None
         self._is_lost = False
 
-    def take(self, more: bytes, record: np.dtype[np.void], *, has_ended: bool = False) -> Records:
+    def take(
+        self, more: bytes, record: np.dtype[np.void], *, has_ended: bool
+    ) -> tuple[Records, int]:
+        """The records that `more` completes, and the number of damaged places among them."""
         data, start, size = self.pending + more, 0, record.itemsize
-        runs = [np.empty(0, record)]
+        runs, damaged = [np.empty(0, record)], 0
         while count := min((len(data) - start) // size, _LOOK_AHEAD):
             if self._is_lost:
                 start = self._next_record(data, start, size)
@@ -37,7 +39,7 @@ class RecordFinder:
             run = np.frombuffer(data, record, count, start)
             good = self._good_records(run["time"].astype(np.int64))
             self._is_lost = good < count
-            self.damaged += self._is_lost
+            damaged += self._is_lost
             # A record that holds the next stamp is torn if damage follows, so it has to wait.
             may_be_torn = good and (self._is_lost or not has_ended)
             if may_be_torn and _holds_next_stamp(data, start + (good - 1) * size, size):
@@ -49,7 +51,7 @@ class RecordFinder:
             if not (good or self._is_lost):
                 break
         self.pending = data[start:]
-        return np.concatenate(runs)
+        return np.concatenate(runs), damaged
 
     def _good_records(self, stamps: Integers) -> int:
         before = stamps[0] if self._last_stamp is None else self._last_stamp

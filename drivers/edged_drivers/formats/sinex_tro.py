@@ -127,5 +127,8 @@ def encode(block: ZenithDelay, site: str = "EDGE00XXX") -> bytes:
 
 FORMAT = FileFormat(name="sinex-tro", recognises=_recognises, decode=_decode)
 DRIVER = Driver(
-    kinds=("gnss",), formats=(FORMAT,), wait_s=gnss_sites.WAIT_S, settings=gnss_sites.SiteSettings
+    kinds=("gnss",),
+    formats=(FORMAT,),
+    wait_s=gnss_sites.DAILY_WAIT_S,
+    settings=gnss_sites.SiteSettings,
 )

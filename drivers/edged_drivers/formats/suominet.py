@@ -83,5 +83,8 @@ def encode_parts(block: ZenithDelay) -> tuple[bytes, bytes]:
 
 FORMAT = StreamFormat(name="suominet", recognises=_recognises, decoder=_Decoder)
 DRIVER = Driver(
-    kinds=("gnss",), formats=(FORMAT,), wait_s=gnss_sites.WAIT_S, settings=gnss_sites.SiteSettings
+    kinds=("gnss",),
+    formats=(FORMAT,),
+    wait_s=gnss_sites.DAILY_WAIT_S,
+    settings=gnss_sites.SiteSettings,
 )
