@@ -8,7 +8,7 @@ import numpy as np
 from edged.science.features import profile_features
 from edged.science.flags import Flag, Input, bits
 from edged.science.guards import SPOILING, CheckedSteps, exclusion_flags
-from edged.science.guards.inputs import CHANNELS, SENSORS, outside
+from edged.science.guards.inputs import CHANNELS, SENSORS, inputs_of, outside
 from edged.science.steps import STEP_S, WINDOW_STEPS
 from edged_drivers.blocks import Booleans, Floats, Integers
 
@@ -46,11 +46,7 @@ def windows(steps: CheckedSteps, count: int, ranges: Mapping[str, tuple[float, f
     usable = enough & ~spoiled[newest]
     flags = findings[newest] * told.any(axis=1) | bits(TOO_FEW_SAMPLES=~enough)
 
-    # An input counts as left out if the newest step did without it, or most good ones did.
-    lacking = (steps.left_out[rows] & good[..., None]).sum(axis=1)
-    left_out = 2 * lacking > good.sum(axis=1)[:, None]
-    left_out |= steps.left_out[newest] & told.any(axis=1)[:, None]
-
+    left_out = _left_out(steps, rows, good, newest) & told.any(axis=1)[:, None]
     tb_k, surface, radar_dbz = (
         np.where(good[..., None], values[rows], np.nan)
         for values in (trusted[CHANNELS], trusted[SENSORS], steps.radar_dbz)
@@ -70,6 +66,18 @@ def sources(*values: Floats) -> Integers:
     kinds = (Input.RADIOMETER, Input.SURFACE, Input.RADAR)
     present = [np.isfinite(part).any(axis=tuple(range(1, part.ndim))) for part in values]
     return np.asarray(sum(rows * int(kind) for rows, kind in zip(present, kinds, strict=False)))
+
+
+def _left_out(steps: CheckedSteps, rows: Integers, good: Booleans, newest: Integers) -> Booleans:
+    """(window, input): the newest step did without it, or most good ones did.
+
+    A logger may report only every few steps, so a surface value is missing only if all lack it.
+    """
+    dropped = steps.left_out.copy()
+    dropped[SENSORS] &= np.isfinite(inputs_of(steps)[SENSORS])
+    mostly = 2 * (dropped[rows] & good[..., None]).sum(axis=1) > good.sum(axis=1)[:, None]
+    never_used = (steps.left_out[rows] | ~good[..., None]).all(axis=1) & steps.left_out[newest]
+    return np.asarray(dropped[newest] | mostly | never_used)
 
 
 def _slots(time_s: Floats, count: int) -> tuple[Integers, Booleans]:

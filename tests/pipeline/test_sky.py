@@ -156,6 +156,12 @@ def test_a_bad_surface_value_is_named_and_left_out(field, value, name):
     assert last["excluded_surface"] == [name]
 
 
+def test_a_slow_logger_is_no_missing_sensor():
+    block = steps(30)
+    block.temperature_k[np.arange(30) % 7 > 0] = np.nan
+    assert flagged(published(block), "surface_excluded") == []
+
+
 def test_a_stuck_hygrometer_is_left_out_but_lasting_saturation_is_not():
     block = steps(4 * HOUR)
     block.relative_humidity_percent[:] = 61

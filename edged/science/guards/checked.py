@@ -114,7 +114,7 @@ def _check(
     # Under rain or a film, dropping a channel may hide the cause but names no fault.
     left_out = sampled[:, None] & np.isnan(np.where(good, trusted, plausible))
     failed = examined.rejected[CHANNELS] | ~examined.consistent[:, None]
-    columns = {name: examined.outputs[name] for name in spectrum.COLUMNS}
+    columns: dict[str, Any] = {name: examined.outputs[name] for name in spectrum.COLUMNS}
     return CheckedSteps(
         **_with_spectral_bit(steps, tested[:, None] & ~np.isnan(plausible[CHANNELS]), failed),
         **vars(readings) | vars(rains) | vars(clear) | vars(dome) | columns,
