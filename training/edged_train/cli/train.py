@@ -1,6 +1,5 @@
 """edged-train train"""
 
-from datetime import UTC, datetime
 from pathlib import Path
 
 import click
@@ -26,9 +25,8 @@ _ONE_PLACE_DEG = 3.0
 @click.option("--worldwide", is_flag=True, help="For any site up to 3,000 m, instead of one.")
 @options.frequencies_option
 @options.hold_out_option
-@options.prior_option
 @click.option("--batches", default=12_000, show_default=True, type=click.IntRange(10, 10**6))
-@click.option("--model-version", help="Named in every message.  [default: site-<today>]")
+@options.version_option
 @seed_option
 def command(
     soundings: tuple[Path, ...],
@@ -37,9 +35,8 @@ def command(
     worldwide: bool,
     channels: Channels | None,
     hold_out: tuple[Path, ...],
-    priors: tuple[Path, ...],
     batches: int,
-    model_version: str | None,
+    model_version: str,
     seed: int,
 ) -> None:
     """Train the radiometer's two models from SOUNDINGS, which are files or folders.
@@ -53,14 +50,12 @@ def command(
     recipe = Recipe(
         ascents=ascents,
         held_out=read_ascents(hold_out, options.warn) if hold_out else None,
-        priors=priors,
         site=None if worldwide else site or _launch_site(ascents),
         channels=channels or HATPRO_GHZ,
         batches=batches,
         seed=seed,
     )
-    version = model_version or f"site-{datetime.now(UTC).date()}"
-    for model in train(recipe, version, options.command_line(), out, options.track):
+    for model in train(recipe, model_version, options.command_line(), out, options.track):
         click.echo(f"\n{model.folder}, on simulated measurements:")
         for name, rows in model.manifest["scores"].items():
             click.echo(f"\n{score_table(rows, name)}")

@@ -121,7 +121,7 @@ def _terms(pressure_hpa: Floats, temperature_k: Floats, vapour_hpa: Floats) -> F
     depth = np.log(pressure_hpa / low_hpa) / float(np.log(high_hpa / low_hpa))
     orders = np.moveaxis(chebvander(2 * depth.clip(0, 1.01) - 1, 7), -1, 0)
     warmth = 4 * np.log(temperature_k / 250)
-    moisture = 25 * vapour_hpa / pressure_hpa
+    moisture = np.log1p(40 * vapour_hpa / pressure_hpa)  # vapour also broadens its own lines
     terms = [
         *orders,
         *orders[:6] * warmth,
@@ -131,5 +131,7 @@ def _terms(pressure_hpa: Floats, temperature_k: Floats, vapour_hpa: Floats) -> F
         moisture * warmth,
         moisture * warmth**2,
         moisture**2,
+        moisture**2 * warmth,
+        moisture**2 * moisture,
     ]
     return np.moveaxis(np.array(terms, np.float32), 0, -1)

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from edged.errors import EdgedError
 from edged_drivers.blocks import Booleans, Floats
-from edged_drivers.errors import DriverError
+from edged_drivers.errors import DriverError, PassedOver
+from edged_drivers.soundings import read_soundings, sounding_files
+from edged_drivers.soundings.sounding import release_for
 from edged_train.profile.atmosphere import COLUMN_M, Air
 
 Warn = Callable[[str], None]
@@ -28,7 +30,7 @@ _TABLE_COLUMNS = (
 class Ascents(Air):
     source: NDArray[np.str_]  # a table's name, or else the station's
     station: NDArray[np.str_]
-    time_s: Floats  # NaN if undated; ascents are then in launch order
+    time_s: Floats  # of the release. NaN if undated; ascents are then in launch order
     latitude: Floats
     longitude: Floats
 
@@ -36,11 +38,13 @@ class Ascents(Air):
 def read_ascents(paths: Sequence[Path], warn: Warn) -> Ascents:
     """Every whole ascent in these files and folders, once. A bad file is named and passed over."""
     found: list[Ascents] = []
-    for path in _files(paths):
+    for path in sounding_files(paths):
         try:
             parts = list(_from_table(path) if path.suffix == ".parquet" else _from_file(path))
-        except (DriverError, EdgedError, OSError) as error:
-            warn(str(error) if path.name in str(error) else f"{path}: {error}")
+        except PassedOver:
+            continue
+        except (DriverError, EdgedError) as error:
+            warn(str(error))
             continue
         whole = [part for part in parts if part is not None]
         if len(whole) < len(parts):
@@ -57,11 +61,11 @@ def read_ascents(paths: Sequence[Path], warn: Warn) -> Ascents:
 
 def at_sites_of(ascents: Ascents, others: Ascents) -> Booleans:
     """By name or by place, since one site can have several numbers."""
-    same = np.isin(ascents.station, others.station)
+    same = np.isin(ascents.station, others.station) & (ascents.station != "")
     for latitude, longitude in np.unique(np.c_[others.latitude, others.longitude], axis=0):
         apart_deg = np.hypot(ascents.latitude - latitude, ascents.longitude - longitude)
         same |= apart_deg < _SAME_SITE_DEG
-    return same
+    return np.asarray(same)
 
 
 def for_validation(ascents: Ascents) -> Booleans:
@@ -82,18 +86,10 @@ def climate_weights(ascents: Ascents) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
-def _files(paths: Sequence[Path]) -> Iterator[Path]:
-    for path in paths:
-        inside = sorted(path.rglob("[!.]*")) if path.is_dir() else [path]
-        yield from (file for file in inside if not file.is_dir())
-
-
 def _from_file(path: Path) -> Iterator[Ascents | None]:
-    from edged_drivers.soundings import read_soundings
-
     for sonde in read_soundings(path):
         yield _ascent(
-            (sonde.station, sonde.station, sonde.release_s),
+            (sonde.station or "unnamed", sonde.station, sonde.release_s),
             (sonde.latitude, sonde.longitude, sonde.altitude_m),
             np.c_[
                 sonde.height_m,
@@ -117,13 +113,13 @@ def _from_table(path: Path) -> Iterator[Ascents | None]:
         if key == "time":
             elapsed = pd.to_datetime(table["time"], utc=True) - pd.Timestamp(0, tz="UTC")
             time_s = elapsed.dt.total_seconds().to_numpy()
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, OSError) as error:
         raise EdgedError(f"{path}: not a table of ascents: {error}") from error
     numbers[:, 3] -= numbers[:, 2]
     stations = table["station"].to_numpy(str)
     for rows in table.groupby(["station", key]).indices.values():
         first = rows[0]
-        name = path.stem, stations[first], time_s[first]
+        name = path.stem, stations[first], release_for(time_s[first])[0]
         yield _ascent(name, tuple(numbers[first, :3]), numbers[rows, 3:])
 
 

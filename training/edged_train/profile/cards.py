@@ -6,35 +6,40 @@ from typing import Any
 from edged_train.report import markdown_table
 
 _PURPOSE = {
-    "profile": """Humidity and temperature at 93 heights up to 10 km, each with a standard deviation, from 20
-steps of a microwave radiometer, surface sensors and, where there is one, a cloud radar. It is an
-LSTM after Zhou et al. (2022). A zenith radiometer resolves two or three independent layers, so
-the profiles are smooth and inversions are weaker than they really are.""",
-    "spectrum": """The columns of water vapour and cloud liquid from one step of a microwave radiometer, and each
+    "profile": """\
+Humidity and temperature at 93 heights up to 10 km, each with a standard deviation, from 20 steps
+of a microwave radiometer, surface sensors and, where there is one, a cloud radar. It is an LSTM
+after Zhou et al. (2022). A zenith radiometer resolves two or three independent layers, so the
+profiles are smooth and inversions are weaker than they really are.""",
+    "spectrum": """\
+The columns of water vapour and cloud liquid from one step of a microwave radiometer, and each
 channel and surface value as the others predict it, which is how a faulty one is found. The liquid
 is not clipped at zero, so that its clear-sky offset can be measured.""",
 }
 
-_CARD = """# {name}, version {version}
+_CARD = """\
+# {name}, version {version}
 
 {purpose}
 
 It takes {frequencies} GHz.
-It runs at latitudes {latitude}, longitudes {longitude} and altitudes {altitude_m} m, and not in rain.
+It runs at latitudes {latitude}, longitudes {longitude} and altitudes {altitude_m} m,
+and not in rain.
 
 ## What was measured and what was simulated
 
-**Measured:** the temperature and humidity of {ascents:,} radiosonde ascents. They belong to the
-weather services and research programmes that observed them.
-
-{sources}
+**Measured:** the temperature and humidity of {ascents:,} radiosonde ascents, which belong to the
+weather services and research programmes that observed them:
+{sources}.
 
 **Simulated:** every brightness temperature, cloud, radar echo, sensor error and gap, and all
 change within a window. The ascents were varied and moved to other altitudes. Absorption is a
-blend of pyrtlib's {absorption}.{priors}
-The measured HATPRO records of Payerne (2019-08-03) and Juelich (2023-05-01) were looked at while
-the simulated errors were designed, so they are no independent test; no weight was fitted to them.
-{fine_tuning}
+blend of pyrtlib's {absorption}.
+
+The measured records of Payerne (2019-08-03), Juelich (2023-05-01) and Beijing (two vectors) were
+looked at while the simulation was designed, so they are no independent test. No weight was fitted
+to them.
+
 ## Scores
 
 {method}
@@ -43,14 +48,21 @@ the simulated errors were designed, so they are no independent test; no weight w
 
 ## Rebuilding it
 
-    {command}
+{commands}
 """
 
-_SIMULATED_SCORES = """**All inputs are simulated**, with absorption model {test_absorption}, which training did not use, and a
+_SIMULATED = """\
+**All inputs are simulated**, with absorption model {absorption}, which training did not use, and a
 calibration error drawn for each case. Expect larger errors against real sondes. Ascents with over
 85 % humidity from the ground to 600 m are left out. "Inside" is how often the truth lies within
 the stated 90 % interval. Validation ascents are other launches of the training stations, and set
 the width of that interval. {held_out}"""
+
+_FINE_TUNED = """\
+This is version {from_version} with the station's bias taken off its channels. In K, measured less
+simulated, that is {bias_k}.
+
+{account}"""
 
 
 def score_table(rows: Mapping[str, Mapping[str, float]], corner: str = "") -> str:
@@ -61,15 +73,7 @@ def score_table(rows: Mapping[str, Mapping[str, float]], corner: str = "") -> st
 
 def card(manifest: Mapping[str, Any]) -> str:
     training, region = manifest["training"], manifest["regions"][0]
-    held_out = "No other station was scored."
-    if training["held_out"]:
-        names = " and ".join(training["held_out"])
-        held_out = f"The sites of {names} had no part in training or tuning."
-    priors = ""
-    if training["priors"]:
-        priors = (
-            f"\nA tenth of the cases come from the covariances {', '.join(training['priors'])}."
-        )
+    stages = [training, training["fine_tuning"]] if "fine_tuning" in training else [training]
     return _CARD.format(
         name=manifest["name"],
         version=manifest["version"],
@@ -79,13 +83,20 @@ def card(manifest: Mapping[str, Any]) -> str:
         ascents=sum(training["ascents"].values()),
         sources=", ".join(f"{name} ({count:,})" for name, count in training["ascents"].items()),
         absorption=", ".join(training["absorption"]),
-        priors=priors,
-        fine_tuning=f"\n{training['fine_tuning']}\n" if "fine_tuning" in training else "",
-        method=training.get("scoring")
-        or _SIMULATED_SCORES.format(test_absorption=training["test_absorption"], held_out=held_out),
+        method=_method(training),
         scores="\n\n".join(score_table(rows, name) for name, rows in manifest["scores"].items()),
-        command=training["command"],
+        commands="\n".join(f"    {stage['command']}" for stage in stages),
     )
+
+
+def _method(training: Mapping[str, Any]) -> str:
+    if "fine_tuning" in training:
+        return _FINE_TUNED.format(**training["fine_tuning"])
+    held_out = "No other station was scored."
+    if names := " and ".join(training["held_out"]):
+        held_out = f"The sites of {names} had no part in training\nor tuning, and the scores are "
+        held_out += "those of this very model."
+    return _SIMULATED.format(absorption=training["test_absorption"], held_out=held_out)
 
 
 def _cell(value: float | None) -> str:

@@ -46,7 +46,8 @@ def miscalibrated(scenes: AnyWindows, channels: Channels, chance: Chance) -> Any
     error = 0.9 * chance.normal(1, count) + 0.45 * chance.normal(1, 2)[..., _receiver(channels)]
     tb_error_k = calibration_sd_k(channels) * neglect * error
     astray = chance.happens(0.02 * neglect**2, 1, count)  # interference, or a failing detector
-    tb_error_k += astray * chance.normal(1, count) * np.exp(0.8 + 0.7 * chance.normal(1, count))
+    size_k = 5 * np.sqrt(calibration_sd_k(channels)) * np.exp(0.6 * chance.normal(1, count))
+    tb_error_k += astray * size_k * chance.normal(1, count)
     surface_error = SURFACE_SD * chance.normal(1, 3) * (1 + 2 * chance.happens(0.1, 1, 3))
     surface_error[..., 0] += chance.happens(0.1, 1) * 2 * chance.normal(1)  # another height
     return _read(scenes, tb_error_k, surface_error, chance)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from edged.science.features import profile_features, spectrum_features
+from edged.science.scores import SD_OF_90_PERCENT
 from edged_drivers.blocks import Floats
 from edged_train.fitting import tensor
 from edged_train.profile.absorption import TRAINING_MODELS, Channels, tabulate
@@ -21,7 +22,6 @@ from edged_train.profile.scenes import Scenes, Windows
 Track = Callable[[range, str], Iterable[int]]
 
 BATCH = 256
-Z_90 = 1.645
 _LIQUID_OFFSET_G_M2 = 70
 _THICKNESS_KM = tensor(thickness_m(HEIGHT_M) / 1000)
 
@@ -99,7 +99,7 @@ def calibrate_profile(network: ProfileNetwork, windows: Windows) -> None:
     """Scale each sd so that nine in ten of these truths lie within the 90 % interval."""
     with torch.no_grad():
         errors, sd = profile_errors(network, windows)
-        network.sd_scale *= _widening((errors / sd).transpose(1, 2).flatten(0, 1))[:, None]
+        network.sd_scale.mul_(_widening((errors / sd).transpose(1, 2).flatten(0, 1))[:, None])
 
 
 def fit_spectrum(
@@ -148,8 +148,8 @@ def calibrate_spectrum(
     steps = _last_steps(scenes)
     with torch.no_grad():
         column, expected = spectrum_errors(network, steps, channels, generator, len(steps) // 2)
-        network.column_sd_scale *= _widening(column[0] / column[1])
-        network.expected_sd_scale *= _widening(expected[0] / expected[1])
+        network.column_sd_scale.mul_(_widening(column[0] / column[1]))
+        network.expected_sd_scale.mul_(_widening(expected[0] / expected[1]))
 
 
 def _with_liquid_offset(steps: Scenes, channels: Channels, chance: Chance, spared: int) -> Scenes:
@@ -187,7 +187,7 @@ def _student(errors: Tensor, scale: Tensor) -> Tensor:
 
 
 def _widening(scores: Tensor) -> Tensor:
-    return tensor(np.quantile(scores.abs().numpy(), 0.9, axis=0) / Z_90)
+    return tensor(np.quantile(scores.abs().numpy(), 0.9, axis=0) / SD_OF_90_PERCENT)
 
 
 def _last_steps(scenes: Scenes) -> Scenes:
@@ -196,8 +196,8 @@ def _last_steps(scenes: Scenes) -> Scenes:
 
 
 def _readings(steps: Windows) -> Floats:
-    return np.c_[steps.tb_k[:, -1], steps.surface[:, -1]]
+    return np.column_stack([steps.tb_k[:, -1], steps.surface[:, -1]])
 
 
 def _columns(steps: Scenes) -> Floats:
-    return np.c_[steps.iwv_kg_m2[:, -1], steps.lwp_g_m2[:, -1]]
+    return np.column_stack([steps.iwv_kg_m2[:, -1], steps.lwp_g_m2[:, -1]])

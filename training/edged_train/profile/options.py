@@ -4,6 +4,7 @@ import re
 import shlex
 import sys
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
@@ -47,12 +48,10 @@ hold_out_option = click.option(
     type=EXISTING,
     help="Soundings to score on. Their sites are kept out of training. May be repeated.",
 )
-prior_option = click.option(
-    "--prior",
-    "priors",
-    multiple=True,
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A TROPoe mean and covariance to draw more cases from. May be repeated.",
+version_option = click.option(
+    "--model-version",
+    default=lambda: f"site-{datetime.now(UTC).date()}",
+    help="Named in every message.  [default: site-<today>]",
 )
 models_option = click.option(
     "--models",

@@ -1,7 +1,6 @@
 """From ascents to the two exported models."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,7 +26,6 @@ from edged_train.profile.learning import (
     fit_spectrum,
 )
 from edged_train.profile.networks import ProfileNetwork, SpectrumNetwork
-from edged_train.profile.priors import draw_from_prior
 from edged_train.profile.scenes import Scenes
 
 FEWEST_ASCENTS = 50
@@ -40,7 +38,6 @@ _VALIDATION_CASES = 8000
 class Recipe:
     ascents: Ascents
     held_out: Ascents | None
-    priors: Sequence[Path]
     site: Site | None  # None for the whole world
     channels: Channels
     batches: int
@@ -50,7 +47,7 @@ class Recipe:
     def cases(self) -> int:
         return int(np.clip(self.batches * _CASES_A_BATCH, 2000, _MOST_CASES))
 
-    def climates(self, generator: np.random.Generator) -> tuple[Climate, Climate]:
+    def climates(self) -> tuple[Climate, Climate]:
         """For training and for validation. Neither has a site that is held out."""
         ascents = self.ascents
         if self.held_out:
@@ -61,9 +58,7 @@ class Recipe:
                 "and some years of them for a good model"
             )
         chosen = for_validation(ascents)
-        drawn = [draw_from_prior(path, generator) for path in self.priors]
-        training = Climate(ascents[~chosen], self.site, Ascents.join(drawn) if drawn else None)
-        return training, Climate(ascents[chosen], self.site)
+        return Climate(ascents[~chosen], self.site), Climate(ascents[chosen], self.site)
 
     def scoring_sets(self, validation: Climate) -> dict[str, Ascents]:
         sets = {}
@@ -77,7 +72,7 @@ class Recipe:
 def train(recipe: Recipe, version: str, command: str, out: Path, track: Track) -> list[Model]:
     generator = seed_everything(recipe.seed)
     channels = recipe.channels
-    training, validation = recipe.climates(generator)
+    training, validation = recipe.climates()
     scenes = training.scenes(channels, recipe.cases, generator, track)
     unseen = validation.scenes(channels, min(recipe.cases, _VALIDATION_CASES), generator, track)
 
@@ -129,7 +124,6 @@ def _provenance(recipe: Recipe, training: Climate, command: str) -> dict[str, An
         "inputs": "simulated from measured radiosonde ascents",
         "ascents": dict(Counter(training.ascents.source.tolist())),
         "held_out": np.unique(recipe.held_out.source).tolist() if recipe.held_out else [],
-        "priors": [path.stem for path in recipe.priors],
         "absorption": list(TRAINING_MODELS),
         "test_absorption": TEST_MODEL,
         "cases": recipe.cases,

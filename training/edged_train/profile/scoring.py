@@ -6,6 +6,8 @@ import numpy as np
 
 from edged.models.runner import Model
 from edged.science.features import spectrum_features
+from edged.science.scores import SD_OF_90_PERCENT
+from edged.science.steps import NO_ECHO_DBZ
 from edged.science.thermodynamics import absolute_humidity_g_m3
 from edged_drivers.blocks import Booleans, Floats
 from edged_train.profile.absorption import TEST_MODEL, Channels, tabulate
@@ -13,7 +15,7 @@ from edged_train.profile.ascents import Ascents
 from edged_train.profile.atmosphere import HEIGHT_M
 from edged_train.profile.chance import Chance
 from edged_train.profile.instruments import well_kept, without_radar
-from edged_train.profile.learning import Z_90, window_features
+from edged_train.profile.learning import window_features
 from edged_train.profile.scenes import Scenes, Windows, simulate
 
 Profiles = Mapping[str, Floats]  # by the names of the profile model's outputs
@@ -23,6 +25,7 @@ HUMIDITY, TEMPERATURE = "relative_humidity_percent", "temperature_k"
 CASES = 4000
 _SATURATED_PERCENT = 85
 _RAIN_BASE_M = 600
+_PRECIPITATION_DBZ = 15
 
 
 def sonde_rain(humidity_percent: Floats) -> Booleans:
@@ -33,6 +36,15 @@ def sonde_rain(humidity_percent: Floats) -> Booleans:
 
 def sonde_cloud(humidity_percent: Floats) -> Booleans:
     return np.asarray((humidity_percent[:, : len(HEIGHT_M)] > _SATURATED_PERCENT).any(axis=1))
+
+
+def passes_radar_screening(windows: Windows) -> Booleans:
+    """No echo over 15 dBZ, and radar and sonde agree on whether there is cloud; or no radar."""
+    measured = np.isfinite(windows.radar_dbz).any(axis=2).sum(axis=1)
+    echoes = (windows.radar_dbz > NO_ECHO_DBZ).any(axis=2).sum(axis=1)
+    agree = (2 * echoes > measured) == sonde_cloud(windows.relative_humidity_percent)
+    precipitates = (windows.radar_dbz > _PRECIPITATION_DBZ).any(axis=(1, 2))
+    return np.asarray((measured == 0) | (agree & ~precipitates))
 
 
 def to_score(ascents: Ascents) -> Ascents:
@@ -70,7 +82,7 @@ def rms(errors: Floats) -> float:
 
 def inside_percent(errors: Floats, sd: Floats) -> float:
     """How often the truth is inside the 90 % interval."""
-    return float(100 * np.mean(np.abs(errors) <= Z_90 * sd))
+    return float(100 * np.mean(np.abs(errors) <= SD_OF_90_PERCENT * sd))
 
 
 def profile_scores(found: Profiles, truth: Windows) -> Scores:

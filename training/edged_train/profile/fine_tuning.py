@@ -1,0 +1,173 @@
+"""Adapts the two models to a station: first to its calibration, then to its sondes."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from edged.errors import EdgedError
+from edged.models.runner import Model
+from edged.science.site import Site
+from edged.science.steps import Steps
+from edged_train.fitting import seed_everything, tensor
+from edged_train.profile import manifests, pairs, scoring
+from edged_train.profile.absorption import Channels
+from edged_train.profile.ascents import Ascents
+from edged_train.profile.baselines import as_method
+from edged_train.profile.chance import Chance
+from edged_train.profile.climate import Climate
+from edged_train.profile.instruments import in_the_field, well_kept, with_gaps
+from edged_train.profile.learning import BATCH, Track, calibrate_profile, descend, profile_loss
+from edged_train.profile.networks import ProfileNetwork, SpectrumNetwork
+from edged_train.profile.restoring import restore
+from edged_train.profile.scenes import Scenes, Windows
+from edged_train.profile.scoring import Scores
+from edged_train.report import iso_date
+
+FEWEST_PAIRS = 40
+_SPLIT = 0.6, 0.75  # by time: to learn from, to choose on, and to score on
+_RATES = 3e-5, 1.5e-4, 6e-4
+_MEASURED_A_BATCH = 64
+START, TUNED = "starting model", "fine-tuned"
+
+
+@dataclass(frozen=True)
+class Tuning:
+    profile: ProfileNetwork
+    spectrum: SpectrumNetwork
+    bias: pairs.Bias
+    climate: Climate
+    examples: Scenes
+    scores: dict[str, Scores]
+    account: str
+
+    @property
+    def is_better(self) -> bool:
+        """Humidity must gain, and not at the cost of temperature."""
+        start, tuned = self.scores[START], self.scores[TUNED]
+        ratios = [tuned[name] / start[name] for name in ("RH RMSE (points)", "T RMSE (K)")]
+        return ratios[0] < 1 and sum(ratios) < 2
+
+
+def fine_tune(
+    models: Mapping[str, Model],
+    steps: Steps,
+    ascents: Ascents,
+    site: Site,
+    batches: int,
+    seed: int,
+    track: Track,
+) -> Tuning:
+    """`ascents` are in time order. Nothing is learnt or chosen from the latest quarter."""
+    generator = seed_everything(seed)
+    channels = tuple(models["profile"].manifest["frequency_ghz"])
+    start = restore(ProfileNetwork, models["profile"])
+    spectrum = restore(SpectrumNetwork, models["spectrum"])
+
+    as_now = pairs.guarded(steps, models["spectrum"], site, np.zeros(len(channels)))
+    before, lost = pairs.match(as_now, ascents)
+    if len(before) < FEWEST_PAIRS:
+        raise EdgedError(
+            f"only {len(before)} of {len(ascents)} launches have a usable window, and at least "
+            f"{FEWEST_PAIRS} are needed. Left out: {pairs.losses(lost)}"
+        )
+    choosing, testing = (before.launch[int(share * len(before))] for share in _SPLIT)
+    bias = pairs.channel_bias(as_now, ascents[:choosing], channels)
+    after, _ = pairs.match(pairs.guarded(steps, models["spectrum"], site, bias.median_k), ascents)
+    corrected = copy.deepcopy(start)
+    for network in (corrected, spectrum):
+        network.whitener.mean[: len(channels)] += tensor(bias.median_k)
+
+    climate = Climate(ascents[:choosing], site)
+    scenes = climate.scenes(channels, max(20 * batches, 1000), generator, track)
+    scenes = replace(scenes, tb_k=(scenes.tb_k + bias.median_k).astype(np.float32))
+    measured = after[after.launch < choosing]
+    chosen_on = after[(choosing <= after.launch) & (after.launch < testing)]
+    candidates = [corrected] + [
+        _tuned(corrected, measured, scenes, channels, batches, rate, generator, track)
+        for rate in _RATES
+    ]
+    with torch.no_grad():
+        best = copy.deepcopy(min(candidates, key=lambda each: float(profile_loss(each, chosen_on))))
+    calibrate_profile(best, chosen_on)
+
+    later = np.intersect1d(before.launch[before.launch >= testing], after.launch)
+    before, after = (each[np.isin(each.launch, later)] for each in (before, after))
+    mean = {
+        name: getattr(measured, name).mean(axis=0)
+        for name in (scoring.HUMIDITY, scoring.TEMPERATURE)
+    }
+    scores = {
+        START: scoring.profile_scores(as_method(start)(before), before),
+        "bias removed": scoring.profile_scores(as_method(corrected)(after), after),
+        TUNED: scoring.profile_scores(as_method(best)(after), after),
+        "mean of the earlier sondes": scoring.profile_scores(mean, after),
+    }
+    account = (
+        f"Fine-tuned on {len(measured)} windows of the station's own files and their sondes, "
+        f"chosen on the next {len(chosen_on)}, and scored on the {len(later)} from "
+        f"{iso_date(ascents.time_s[testing])} on. Launches left out: {pairs.losses(lost)}."
+    )
+    return Tuning(best, spectrum, bias, climate, scenes, scores, account)
+
+
+def export(
+    tuning: Tuning, models: Mapping[str, Model], version: str, command: str, out: Path
+) -> None:
+    for network, model in (
+        (tuning.profile, models["profile"]),
+        (tuning.spectrum, models["spectrum"]),
+    ):
+        start = model.manifest
+        bias_k = tuning.bias.median_k.astype(float).round(2)
+        ranges = {
+            f"tb_k_{index}": np.add(start["input_ranges"][f"tb_k_{index}"], bias).round(2).tolist()
+            for index, bias in enumerate(bias_k)
+        }
+        is_profile = network is tuning.profile
+        fine_tuning = {
+            "from_version": start["version"],
+            "bias_k": bias_k.tolist(),
+            "account": tuning.account if is_profile else "",
+            "command": command,
+        }
+        description: dict[str, Any] = {
+            **{key: start[key] for key in start if key not in ("format", "sha256", "test")},  # type: ignore[literal-required]
+            "version": version,
+            "regions": [tuning.climate.region],
+            "input_ranges": start["input_ranges"] | ranges,
+            "training": start["training"] | {"fine_tuning": fine_tuning},
+            "scores": {"later launches": scoring.rounded(tuning.scores)} if is_profile else {},
+        }
+        manifests.write(network, description, tuning.examples, out)
+
+
+def _tuned(
+    start: ProfileNetwork,
+    measured: Windows,
+    scenes: Scenes,
+    channels: Channels,
+    batches: int,
+    rate: float,
+    generator: np.random.Generator,
+    track: Track,
+) -> ProfileNetwork:
+    """Simulated cases go on beside the measured ones, lest it forget faults and rare weather."""
+    network = copy.deepcopy(start)
+    chance, few = Chance(generator, BATCH), Chance(generator, _MEASURED_A_BATCH)
+    # A few dozen windows would be learnt by heart if they counted for much.
+    share = 0.5 * len(measured) / (len(measured) + 500)
+
+    def loss() -> torch.Tensor:
+        simulated = scenes[generator.integers(len(scenes), size=chance.cases)]
+        real = measured[generator.integers(len(measured), size=few.cases)]
+        real_loss = profile_loss(network, with_gaps(well_kept(real, channels, few), few))
+        simulated_loss = profile_loss(network, in_the_field(simulated, channels, chance))
+        return share * real_loss + (1 - share) * simulated_loss
+
+    descend(network, loss, batches, rate, track, f"Fine-tuning at a rate of {rate:g}")
+    return network
