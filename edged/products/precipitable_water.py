@@ -33,7 +33,9 @@ def compute(record: Record, model: Model) -> Results | None:
             surface.relative_humidity_percent,
         )
     )
-    gnss, gnss_sd, gnss_flags = _from_gnss(record, model, time_s, pressure_hpa, temperature_k)
+    gnss, gnss_sd, gnss_flags = _from_gnss(
+        record, model, time_s, pressure_hpa, temperature_k, humidity_percent
+    )
     guess, guess_sd = _from_surface(record, model, time_s, temperature_k, humidity_percent)
     measured = np.isfinite(temperature_k + humidity_percent)
     usable = np.isfinite(gnss) | np.isfinite(guess)
@@ -41,16 +43,16 @@ def compute(record: Record, model: Model) -> Results | None:
     flags = (
         gnss_flags.astype(int)
         | np.where(measured & np.isnan(guess), Flag.OUTSIDE_MODEL_RANGE, 0)
-        | np.where(~measured & ~usable, Flag.MISSING_INPUT, 0)
+        | np.where(~usable & ~measured & (gnss_flags == 0), Flag.MISSING_INPUT, 0)
     )
     return Results(
         time_s=time_s,
         window_start_s=time_s - COMPARED_S,
         usable=usable,
         flags=flags,
-        inputs=np.where(usable, Input.SURFACE, 0)
-        | np.where(np.isfinite(gnss), Input.GNSS, 0)
-        | np.where(np.isfinite(difference), Input.RADIOMETER, 0),
+        inputs=usable * Input.SURFACE.value
+        + np.isfinite(gnss) * Input.GNSS.value
+        + np.isfinite(difference) * Input.RADIOMETER.value,
         values={
             "pwv_gnss_kg_m2": gnss,
             "pwv_gnss_sd_kg_m2": gnss_sd,
@@ -64,7 +66,7 @@ def compute(record: Record, model: Model) -> Results | None:
 
 def _due_s(record: Record, surface: Surface) -> Floats:
     """Each delay's time, and the end of each hour that has surface weather but no delay."""
-    delay_s = np.empty(0)
+    delay_s: Floats = np.empty(0)
     if record.delays:
         delays = record.delays.between(record.after_s - HOUR_S, record.until_s)
         delay_s = delays.time_s[np.isfinite(delays.delay_mm)]
@@ -76,7 +78,12 @@ def _due_s(record: Record, surface: Surface) -> Floats:
 
 
 def _from_gnss(
-    record: Record, model: Model, time_s: Floats, pressure_hpa: Floats, temperature_k: Floats
+    record: Record,
+    model: Model,
+    time_s: Floats,
+    pressure_hpa: Floats,
+    temperature_k: Floats,
+    humidity_percent: Floats,
 ) -> tuple[Floats, Floats, Floats]:
     """The column, its standard deviation, and flags. The antenna's own weather is preferred."""
     if not record.delays:
@@ -86,10 +93,10 @@ def _from_gnss(
         for name, values in record.delays.columns().items()
     }
     site, parameters = record.site, model.manifest["parameters"]
-    own_is_good = water.believable_pressure(site, own["pressure_hpa"])
+    own_is_good = water.believable_pressure(site, own["pressure_hpa"], humidity_percent)
     excluded = np.isfinite(own["pressure_hpa"]) & ~own_is_good
     pressure_hpa = np.where(own_is_good, own["pressure_hpa"], pressure_hpa)
-    believable = water.believable_pressure(site, pressure_hpa)
+    believable = water.believable_pressure(site, pressure_hpa, humidity_percent)
     excluded |= np.isfinite(pressure_hpa) & ~believable
     own_is_good = (own["temperature_k"] > _AIR_K[0]) & (own["temperature_k"] < _AIR_K[1])
     temperature_k = np.where(own_is_good, own["temperature_k"], temperature_k)

@@ -47,8 +47,7 @@ def compute(record: Record, model: Model) -> Results | None:
         time_s=time_s,
         window_start_s=time_s - science.REMEMBERED_DAYS * 24 * HOUR_S,
         usable=has_nwp & ~outside,
-        flags=np.where(lacking, Flag.MISSING_INPUT, 0)
-        | np.where(outside, Flag.OUTSIDE_MODEL_RANGE, 0),
+        flags=lacking * Flag.MISSING_INPUT.value + outside * Flag.OUTSIDE_MODEL_RANGE.value,
         inputs=np.where(observed.any(axis=1), Input.NWP | Input.SURFACE, Input.NWP),
         values={
             **_with_extremes(found["temperature_k"], found["temperature_sd_k"]),

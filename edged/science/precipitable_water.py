@@ -19,16 +19,20 @@ _VAPOUR_GAS_CONSTANT_J_KG_K = 461.495
 _DELAY_MM_HPA = 2.2768
 _USUAL_DELAY_SD_MM, _BAROMETER_SD_HPA = 4.0, 0.5
 
-# Of the standard atmosphere's pressure: 922 to 1069 hPa at sea level.
-_BELIEVABLE_PRESSURE_SHARE = (0.91, 1.055)
+# Shares of the standard atmosphere's pressure. At sea level: 1069 hPa at most, and at least 978 in
+# the subtropics or 912 under the storm tracks. Only a tropical cyclone, always humid, is deeper.
+_HIGHEST_SHARE = 1.055
+_LOWEST_SHARE_BY_LATITUDE = ((33, 50), (0.965, 0.9))
+_CYCLONE_HUMIDITY_PERCENT = 80
 # The wettest columns on record hold some 90 kg/m². In very dry air, noise can give less than none.
 BELIEVABLE_KG_M2 = (-2.0, 100.0)
 
 
-def believable_pressure(site: Site, pressure_hpa: Floats) -> Booleans:
+def believable_pressure(site: Site, pressure_hpa: Floats, humidity_percent: Floats) -> Booleans:
     """False for a failed barometer and, above some 500 m, for one reduced to sea level."""
     share = pressure_hpa / standard_pressure_hpa(site.altitude_m)
-    return (share >= _BELIEVABLE_PRESSURE_SHARE[0]) & (share <= _BELIEVABLE_PRESSURE_SHARE[1])
+    degrees = np.where(humidity_percent >= _CYCLONE_HUMIDITY_PERCENT, 90, abs(site.latitude))
+    return (share >= np.interp(degrees, *_LOWEST_SHARE_BY_LATITUDE)) & (share <= _HIGHEST_SHARE)
 
 
 def hydrostatic_delay_mm(site: Site, pressure_hpa: Floats) -> Floats:

@@ -10,7 +10,7 @@ from edged.cli.options import site_option, timezone_option
 from edged.science.precipitable_water import BEVIS_A_K, BEVIS_B
 from edged.science.site import Site
 from edged_train.cli import options
-from edged_train.cli.station_options import A_FILE, stations_option, test_from_option, typed_command
+from edged_train.cli.station_options import A_FILE, stations_option, test_from_option
 
 
 @click.command()
@@ -70,6 +70,7 @@ def command(
     It learns from --soundings, from TABLES with the columns time, pwv_mm, temperature_c and
     relative_humidity_percent, or from both.
     """
+    from edged_train.report import command_line
     from edged_train.water import card, columns
     from edged_train.water.study import study
 
@@ -86,5 +87,5 @@ def command(
     parts += [columns.from_soundings(soundings, site, say)] if soundings else []
     other = read([also_score]) if also_score else None
     found = study(columns.joined(parts), test_from_s, restarts, seed, say)
-    click.echo(card.export(found, other, mean_temperature, out, typed_command(), remarks))
+    click.echo(card.export(found, other, mean_temperature, out, command_line(), remarks))
     say(f"Wrote {out}. `edged models install {out} -c station.toml` puts it to work.")

@@ -1,7 +1,5 @@
-"""Options that the temperature forecast and precipitable water share."""
+"""Options of the commands that place stations and split their records by time."""
 
-import shlex
-import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,10 +12,6 @@ def _midnight_s(
     _context: click.Context, _option: click.Parameter, day: datetime | None
 ) -> float | None:
     return None if day is None else day.replace(tzinfo=UTC).timestamp()
-
-
-def typed_command() -> str:
-    return shlex.join(["edged-train", *sys.argv[1:]])
 
 
 stations_option = click.option(

@@ -9,7 +9,7 @@ import click
 from edged.cli.options import site_option, timezone_option
 from edged.science.site import Site
 from edged_train.cli import options
-from edged_train.cli.station_options import A_FILE, stations_option, test_from_option, typed_command
+from edged_train.cli.station_options import A_FILE, stations_option, test_from_option
 
 
 @click.command()
@@ -53,6 +53,7 @@ def command(
     observed_c. More NWP fields help, such as relative_humidity_2m_percent and wind_speed_10m_m_s.
     Forecasts and observations may be in separate files.
     """
+    from edged_train.report import command_line
     from edged_train.temperature.card import export
     from edged_train.temperature.stations import read_forecasts
     from edged_train.temperature.study import study
@@ -63,5 +64,5 @@ def command(
     others = also_score and read_forecasts([also_score], site, listing, timezone, headings)
     own = study(stations, test_from_s, seed, updates, say)
     other = study(others, None, seed, updates, say) if others else None
-    click.echo(export(own, other, out, typed_command(), remarks))
+    click.echo(export(own, other, out, command_line(), remarks))
     say(f"Wrote {out}. `edged models install {out} -c station.toml` puts it to work.")

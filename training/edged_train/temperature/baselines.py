@@ -26,7 +26,7 @@ def _model_output_statistics_k(earlier: Cases, cases: Cases) -> Floats:
     """Ridge regression on the NWP fields, yesterday, recent errors, the station and the hour."""
     names = [*NWP_FIELDS, "yesterday_k", "error_yesterday_k", "error_week_k"]
     usual = {
-        name: np.nanmean(earlier.features[name])
+        name: float(np.nanmean(earlier.features[name]))
         for name in names
         if np.isfinite(earlier.features[name]).mean() > 0.5
     }

@@ -65,7 +65,9 @@ def cases_of(stations: Sequence[Station], rng: np.random.Generator | None = None
         features = step_features(station.site, station.runs, station.hours, np.arange(len(start_s)))
         valid_s = start_s[:, None] + STEPS_H * HOUR_S
         observed_k = lookup(whole.hours.time_s, whole.hours.temperature_k, valid_s)
-        usable = np.isfinite(features[TEMPERATURE]).all(1) & np.isfinite(observed_k).any(1)
+        usable = np.asarray(
+            np.isfinite(features[TEMPERATURE]).all(1) & np.isfinite(observed_k).any(1)
+        )
         parts.append(Cases(np.full(len(start_s), number), start_s, observed_k, features)[usable])
     return Cases.join(parts)
 

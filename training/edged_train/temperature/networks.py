@@ -171,7 +171,7 @@ def fit_improved(network: Forecaster, training: Cases, updates: int) -> None:
     """From new weights, for a set number of steps, so that it can be repeated on all the data."""
     network.renew_members()
     arrays = [tensor(array) for array in (*network.inputs(training), training.observed_k)]
-    updates = min(updates, max(20, 25 * len(training) // BATCH))
+    updates = min(updates, max(250, 25 * len(training) // BATCH))
     network.train()
     for member in network.members:
         optimiser = torch.optim.AdamW(member.parameters(), weight_decay=0.1)

@@ -44,7 +44,9 @@ def from_tables(
     )
     table = with_positions(table[table["suspect"] != 1], site, listing)
     table["temperature_k"] = table["temperature_c"] + FREEZING_K
-    from_dew_point_hpa = pd.Series(saturation_hpa(table["dew_point_c"] + FREEZING_K), table.index)
+    from_dew_point_hpa = pd.Series(
+        saturation_hpa(table["dew_point_c"].to_numpy() + FREEZING_K), table.index
+    )
     vapour_hpa = table[_VAPOUR.name].fillna(from_dew_point_hpa)
     percent = 100 * vapour_hpa / saturation_hpa(table["temperature_k"].to_numpy())
     table["relative_humidity_percent"] = table["relative_humidity_percent"].fillna(percent)

@@ -62,17 +62,19 @@ class Estimator(nn.Module):
         network = copy.deepcopy(self)
 
         def loss(surface: Tensor, measured: Tensor, weight: Tensor) -> Tensor:
-            return (weight * network.misfit(network.column(surface), measured).square()).mean()
+            return (weight * ((network.column(surface) - measured) / network.usual_error(surface)).square()).mean()
 
         arrays = [
-            [self.inputs(part), part["pwv_mm"], weights(part)] for part in (training, validation)
+            [self.inputs(part), part["pwv_mm"].to_numpy(), weights(part)]
+            for part in (training, validation)
         ]
         batch = max(64, len(training) // 12 + 1)
         fit(network, loss, *arrays, epochs=_EPOCHS, patience=_EPOCHS, batch=batch, rate=0.01)
         return network
 
-    def misfit(self, column: Tensor, measured: Tensor) -> Tensor:
-        return (column - measured) / _LARGEST_KG_M2
+    def usual_error(self, surface: Tensor) -> Tensor:
+        """What errors are divided by in fitting."""
+        return torch.tensor(_LARGEST_KG_M2)
 
     def fit_uncertainty(self, unseen: pd.DataFrame) -> None:
         column = tensor(self.predict(unseen)[0])
@@ -102,8 +104,9 @@ class VapourNetwork(Estimator):
         log_ratio = self.layers(2 * self.scaled(surface) - 1)[:, 0]
         return torch.exp(surface[:, self.names.index("log_vapour_hpa")] + 0.5 + 0.5 * log_ratio)
 
-    def misfit(self, column: Tensor, measured: Tensor) -> Tensor:
-        return (column - measured) / (measured + 5).sqrt()  # or dry climates would hardly count
+    def usual_error(self, surface: Tensor) -> Tensor:
+        """Or dry climates would hardly count. A scale from the column itself would bias it low."""
+        return (surface[:, self.names.index("log_vapour_hpa")].exp() + 3).sqrt()
 
     @classmethod
     def mean_of(cls, members: Sequence[Self]) -> Self:

@@ -1,11 +1,14 @@
 """GRIB edition 2 (WMO Manual on Codes I.2, FM 92), read with ecCodes."""
 
+import importlib.util
+import json
 import math
 import struct
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 
@@ -14,28 +17,8 @@ from edged_drivers.errors import DriverError, Incomplete, PassedOver
 from edged_drivers.formats.nwp.layout import lay_out
 from edged_drivers.samples import Forecast
 
-EARTH_ROTATION_PER_S = 7.292e-5
-_ISOBARIC, _ABOVE_GROUND = 100, 103  # code table 4.5
-_ABSOLUTE_VORTICITY = (2, 10)
-# Category and number in code table 4.2, kind of surface, and its hPa or metres.
-_FIELDS = {
-    (0, 0, _ABOVE_GROUND, 2): "temperature_2m_k",
-    (1, 1, _ABOVE_GROUND, 2): "relative_humidity_2m_percent",
-    (0, 6, _ABOVE_GROUND, 2): "dew_point_2m_k",
-    (2, 1, _ABOVE_GROUND, 10): "wind_speed_10m_m_s",
-    (2, 2, _ABOVE_GROUND, 10): "wind_u_10m_m_s",
-    (2, 3, _ABOVE_GROUND, 10): "wind_v_10m_m_s",
-    (6, 1, 1, 0): "cloud_cover_percent",
-    (6, 1, 10, 0): "cloud_cover_percent",
-    (0, 0, _ISOBARIC, 850): "temperature_850hpa_k",
-    (1, 1, _ISOBARIC, 850): "relative_humidity_850hpa_percent",
-    (1, 1, _ISOBARIC, 700): "relative_humidity_700hpa_percent",
-    (2, 10, _ISOBARIC, 850): "vorticity_850hpa_per_s",
-    (2, 10, _ISOBARIC, 700): "vorticity_700hpa_per_s",
-    (2, 12, _ISOBARIC, 850): "vorticity_850hpa_per_s",
-    (2, 12, _ISOBARIC, 700): "vorticity_700hpa_per_s",
-}
-_KEYS = ("parameterCategory", "parameterNumber", "typeOfFirstFixedSurface", "level")
+LONGEST_READ_S = 300
+_READER = Path(__file__).with_name("grib_reader.py")
 
 
 @dataclass(frozen=True)
@@ -48,32 +31,33 @@ class PointValue:
 
 def point_values(data: bytes, position_deg: tuple[float, float] | None) -> list[PointValue]:
     """The file's known fields at a place, at any lead. With no place the values are NaN."""
-    try:
-        import eccodes
-    except (ImportError, RuntimeError) as error:  # the latter if its C library is missing
+    if not importlib.util.find_spec("eccodes"):
         raise DriverError(
             "reading GRIB2 needs ecCodes: install edged with its `grib` extra, "
             "or run `pip install eccodes` in its environment"
-        ) from error
+        )
+    import subprocess  # here, since every replay imports this module
 
-    found = []
+    starts_s, messages = [], bytearray()
+    for message in single_fields(data):
+        starts_s.append(_run_s(message))
+        messages += message
+    # -P keeps this folder's modules from hiding those of the same name elsewhere.
+    command = [sys.executable, "-P", str(_READER), *map(str, position_deg or ())]
     try:
-        for message in single_fields(data):
-            handle = eccodes.codes_new_from_message(message)
-            try:
-                found.append(_point_value(eccodes, handle, _run_s(message), position_deg))
-            finally:
-                eccodes.codes_release(handle)
-    except eccodes.OutOfAreaError:
-        raise _outside(position_deg) from None
-    except eccodes.CodesInternalError as error:
-        raise DriverError(f"ecCodes cannot read it: {error}") from error
-    return [value for value in found if value]
+        done = subprocess.run(command, input=messages, capture_output=True, timeout=LONGEST_READ_S)
+    except subprocess.TimeoutExpired:
+        raise DriverError(f"ecCodes had not read it after {LONGEST_READ_S} s") from None
+    if done.returncode:
+        reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise DriverError(f"ecCodes cannot use it: {reason[:200] or 'a message is damaged'}")
+    answers = zip(starts_s, json.loads(done.stdout.splitlines()[-1]), strict=True)
+    return [PointValue(run_s, run_s + found[0], *found[1:]) for run_s, found in answers if found]
 
 
 def single_fields(data: bytes) -> Iterator[bytes]:
     """A message for each field. NCEP packs u and v into one, and from memory ecCodes would give
-    only the first (ecmwf/eccodes-python, issue 100).
+    only the first of them.
     """
     start = data.find(b"GRIB")
     while start >= 0:
@@ -104,49 +88,6 @@ def _run_s(message: bytes) -> float:
         return datetime(*struct.unpack_from(">H5B", message, 28), tzinfo=UTC).timestamp()  # type: ignore[misc]
     except (ValueError, struct.error) as error:
         raise DriverError(f"a GRIB message has no valid reference time: {error}") from error
-
-
-def _point_value(
-    eccodes: Any, handle: Any, run_s: float, position_deg: tuple[float, float] | None
-) -> PointValue | None:
-    def number(key: str) -> int:
-        return int(eccodes.codes_get_long(handle, key))
-
-    # Templates 4.0 and 4.1 are values at one moment, of a single run or an ensemble's member.
-    template = number("productDefinitionTemplateNumber")
-    if number("discipline") != 0 or template > 1 or (template and number("perturbationNumber")):
-        return None
-    category, parameter, surface, level = map(number, _KEYS)
-    name = _FIELDS.get((category, parameter, surface, level))
-    if name is None:
-        return None
-    eccodes.codes_set(handle, "stepUnits", "m")
-    valid_s = run_s + 60 * number("endStep")
-    if position_deg is None:
-        return PointValue(run_s, valid_s, name, math.nan)
-    value = _interpolate(eccodes, handle, position_deg)
-    if (category, parameter) == _ABSOLUTE_VORTICITY:
-        value -= 2 * EARTH_ROTATION_PER_S * math.sin(math.radians(position_deg[0]))
-    return PointValue(run_s, valid_s, name, value)
-
-
-def _interpolate(eccodes: Any, handle: Any, position_deg: tuple[float, float]) -> float:
-    """The four nearest points, weighted by inverse squared distance, which suits any projection."""
-    points = eccodes.codes_grib_find_nearest(handle, *position_deg, npoints=4)
-    latitude, longitude, value, distance_km = np.array(
-        [(point.lat, point.lon, point.value, point.distance) for point in points]
-    ).T
-    # On a projected grid ecCodes answers from the edge, however far away that is.
-    east_deg = ((longitude - longitude[0] + 180) % 360 - 180) * np.cos(np.radians(latitude))
-    if distance_km.min() > 111.2 * math.hypot(np.ptp(latitude), np.ptp(east_deg)) + 1:
-        raise _outside(position_deg)
-    present = value != eccodes.codes_get(handle, "missingValue")
-    weight = 1 / np.maximum(distance_km[present], 1e-3) ** 2
-    return float(np.average(value[present], weights=weight)) if present.any() else math.nan
-
-
-def _outside(position_deg: tuple[float, float] | None) -> DriverError:
-    return DriverError(f"its grid does not reach the station at {position_deg}")
 
 
 def _decode(data: bytes, origin: Origin) -> list[Forecast]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from edged_drivers.blocks import Floats
 from edged_drivers.driver import Settings
+from edged_drivers.errors import DriverError
 from edged_drivers.samples import Forecast
 
 HOUR_S = 3600
@@ -57,6 +58,9 @@ def lay_out(run_s: Floats, valid_s: Floats, fields: Mapping[str, Floats]) -> For
 
 def lay_out_final(run_s: Floats, valid_s: Floats, fields: Mapping[str, Floats]) -> Forecast:
     """As `lay_out`, for a table: the leads that it spans will get nothing more from other files."""
+    air_k, (low_k, high_k) = fields.get("temperature_2m_k", run_s[:0]), LIMITS["temperature_2m_k"]
+    if ((air_k < low_k) | (air_k > high_k)).sum() > np.isfinite(air_k).sum() / 2:
+        raise DriverError("most of its temperature_2m is impossible: check its unit")
     runs = lay_out(run_s, valid_s, fields)
     run, lead_h = np.searchsorted(runs.time_s, run_s), (valid_s - run_s) / HOUR_S
     first_h, last_h = np.full((2, len(runs), 1), [[[np.inf]], [[-np.inf]]])
