@@ -85,7 +85,7 @@ def command(
     """
     if recorded and site is None:
         raise ConfigError("give --site LAT,LON,ALT: where the files were recorded")
-    weather = _recording(recorded, timezone, site) if recorded else Scenario(seed)
+    weather = _recording(recorded, timezone, site) if recorded and site else Scenario(seed)
     broker = _broker(mqtt)
     try:
         plan = Plan(instruments=_specs(instruments, weather), weather=weather)
@@ -138,8 +138,8 @@ def _broker(text: str) -> dict[str, str | int]:
     return {"host": host.strip("[]"), "port": int(port)}
 
 
-def _recording(paths: tuple[Path, ...], timezone: ZoneInfo | None, site: Site | None) -> Recording:
-    position_deg = site and (site.latitude, site.longitude)
+def _recording(paths: tuple[Path, ...], timezone: ZoneInfo | None, site: Site) -> Recording:
+    position_deg = site.latitude, site.longitude
     blocks: list[Block] = []
     for path in sorted(file for root in paths for file in (root, *root.rglob("*"))):
         if path.is_file():

@@ -1,7 +1,7 @@
 """Surface sensors on a Modbus line or behind a Modbus TCP server, each with its register map."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import inf, isnan
 from typing import Any, ClassVar
 
@@ -89,6 +89,7 @@ class ModbusSource:
         self._bus = Bus(settings, baud=baud, framing=framing, timeout_s=settings.timeout_s)
         self._settings, self._clock = settings, clock
         self._polled_at = -inf
+        self._damaged = 0
         self._counters = {device: RainCounter() for device in settings.device}
         self._owing: set[Device] = set()  # whose answer to an earlier request may still come
 
@@ -99,16 +100,18 @@ class ModbusSource:
         problems: list[str] = []
         for device in self._settings.device:
             values = self._poll(device, problems) | values
-        reading = Reading(damaged=sum("garbled" in text for text in problems), problems=problems)
-        return replace(reading, blocks=[surface_of([values], self._clock())]) if values else reading
+        blocks = [surface_of([values], self._clock())] if values else []
+        damaged, self._damaged = self._damaged, 0
+        return Reading(blocks=blocks, damaged=damaged, problems=problems)
 
     def close(self) -> None:
         self._bus.close()
 
     def _poll(self, device: Device, problems: list[str]) -> Values:
-        from edged_drivers.transports.modbus import NoAnswer, Refused
+        from edged_drivers.transports.modbus import Garbled, NoAnswer, Refused
 
-        requests, words = reads(device.register_map), {}
+        requests = reads(device.register_map)
+        words: dict[tuple[int, int], int] = {}
         for function, address, count in requests:
             try:
                 found = self._bus.registers(device.unit_id, function, address, count)
@@ -117,6 +120,7 @@ class ModbusSource:
                 problems.append(f"device {device.unit_id}: {error}")
             except NoAnswer as error:
                 problems.append(f"device {device.unit_id}: {error}")
+                self._damaged += isinstance(error, Garbled)
                 self._owing.add(device)
                 return {}
         # An RTU reply does not say which address it holds, so a late one passes for the answer

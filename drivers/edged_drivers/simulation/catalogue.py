@@ -104,6 +104,7 @@ class Twin:
 
 
 _UTC = {"timezone": "UTC"}
+_BARE = ("no-weather",)  # a radiometer without weather sensors of its own
 _HOURLY = "%Y%m%d_%H0000"
 _RPG_ENDINGS = {"surface": "MET", "housekeeping": "HKD", "infrared": "IRT", "radiometer": "BRT"}
 _RPG = tuple(
@@ -120,11 +121,11 @@ _EPROFILE = Output("radiometer", f"MWR_{_HOURLY}.nc", whole=eprofile.encode, wit
 _DAT = Output("radar", radar_dat.file_name, whole=radar_dat.encode, evenly_spaced=True)
 
 TWINS = {
-    "rpg": Twin(GROWING, _RPG),
-    "rpg-ascii": Twin(GROWING + WIRES, _RPG_ASCII, _UTC),
-    "cma-radiometer": Twin(GROWING + WIRES, (_CMA,), _UTC),
-    "radiometrics": Twin(GROWING + WIRES, (_LV1,)),
-    "eprofile": Twin(WHOLE, (_EPROFILE,)),
+    "rpg": Twin(GROWING, _RPG, variants=_BARE),
+    "rpg-ascii": Twin(GROWING + WIRES, _RPG_ASCII, _UTC, _BARE),
+    "cma-radiometer": Twin(GROWING + WIRES, (_CMA,), _UTC, _BARE),
+    "radiometrics": Twin(GROWING + WIRES, (_LV1,), variants=_BARE),
+    "eprofile": Twin(WHOLE, (_EPROFILE,), variants=_BARE),
     "yccr": Twin(GROWING, (Output("radar", f"YCCR_{_HOURLY}.BIN", yccr.encode_parts),)),
     "radar-dat": Twin(WHOLE, (_DAT,)),
     "mira": Twin(WHOLE, (Output("radar", f"{_HOURLY}.mmclx", whole=mira.encode),)),

@@ -1,7 +1,7 @@
 """From a description such as "wxt:tcp:polled" to a running simulated instrument."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -57,6 +57,13 @@ class Spec:
         return cls(name or driver, driver, links[0], frozenset(words) - set(links))
 
     @property
+    def outputs(self) -> tuple[Output, ...]:
+        outputs = TWINS[self.driver].outputs
+        if "no-weather" not in self.variants:
+            return outputs
+        return tuple(replace(o, with_weather=False) for o in outputs if o.kind != "surface")
+
+    @property
     def has_checksum(self) -> bool:
         is_rtu = self.driver == "modbus" and self.link != "tcp"
         return is_rtu or (self.driver in ("wxt", "nmea") and "no-crc" not in self.variants)
@@ -70,7 +77,6 @@ def build(
     position_deg: tuple[float, float] = (LATITUDE, LONGITUDE),
 ) -> Instrument:
     """Its folder or terminal is made at `path`, and its first record comes after `start_s`."""
-    twin = TWINS[spec.driver]
     instrument: Instrument
     if spec.link in WIRES:
         talker, keys = _talker(spec, sensor, start_s)
@@ -80,8 +86,8 @@ def build(
     elif spec.driver == "nwp":
         instrument = NwpFiles(sensor, path, position_deg, start_s)
     else:
-        instrument = HourlyFiles(sensor, path, twin.outputs, spec.link, start_s)
-    instrument.keys |= twin.keys
+        instrument = HourlyFiles(sensor, path, spec.outputs, spec.link, start_s)
+    instrument.keys |= TWINS[spec.driver].keys
     return instrument
 
 
@@ -114,7 +120,7 @@ def _talker(spec: Spec, sensor: Sensor, start_s: float) -> tuple[talkers.Talker,
         return talkers.SurfaceSensor(partial(nmea.encode, sentence=sentence)), {}
     spectra = sensor.records("radiometer", start_s, start_s)
     channels = spectra.frequency_ghz.tolist() if isinstance(spectra, Brightness) else []
-    lines = partial(_lines, TWINS[spec.driver].outputs)
+    lines = partial(_lines, spec.outputs)
     return talkers.Streamer(lines), {"frequency_ghz": channels}
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from edged_drivers.errors import DriverError
 from edged_drivers.registry import load_driver
-from edged_drivers.simulation.catalogue import TWINS, WIRES
+from edged_drivers.simulation.catalogue import WIRES
 from edged_drivers.simulation.faults import FAULTS, Fault, Sensor
 from edged_drivers.simulation.instruments import Instrument, Spec, build
 from edged_drivers.simulation.weather import ALTITUDE_M, LATITUDE, LONGITUDE, Weather
@@ -52,7 +52,7 @@ class Plan:
             if kinds.count(kind) > 1:
                 raise DriverError(f"a station has only one instrument of the kind {kind}")
         for spec in self.instruments:
-            needed = [output.kind for output in TWINS[spec.driver].outputs[-1:]] or ["surface"]
+            needed = [output.kind for output in spec.outputs[-1:]] or ["surface"]
             if self.weather.records(needed[0], 0, 0) is None:
                 raise DriverError(f"{spec.name} needs {needed[0]} records, and the files have none")
 

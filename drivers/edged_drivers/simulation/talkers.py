@@ -5,6 +5,7 @@ import struct
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -87,18 +88,15 @@ class SurfaceSensor(Talker):
         self._encode = encode
         self._newest = Surface.of([np.nan])
         self._total_mm = 0.0
-        self._total_before_newest_mm = 0.0
 
     def tell(self, sensor: Sensor, start_s: float, end_s: float) -> bytes:
-        block = sensor.records("surface", start_s, end_s)
-        if not isinstance(block, Surface) or not len(block):
-            if end_s - self._newest.time_s[0] > _FRESH_S:
-                self._newest = Surface.of([np.nan])
-            return b""
-        told = self._encode(block, rain_total_mm=self._total_mm) if self._encode else b""
-        self._newest = block[-1:]
-        self._total_before_newest_mm = self._total_mm + float(np.nansum(block.rain_mm[:-1]))
-        self._total_mm += float(np.nansum(block.rain_mm))
+        recent = sensor.records("surface", min(start_s, end_s - _FRESH_S), end_s)
+        assert isinstance(recent, Surface), "the plan has checked that"
+        new = recent.between(start_s, end_s)
+        told = self._encode(new, rain_total_mm=self._total_mm) if self._encode else b""
+        self._total_mm += float(np.nansum(new.rain_mm))
+        newest = recent[-1:] if len(recent) else Surface.of([end_s])
+        self._newest = replace(newest, rain_mm=0 * newest.rain_mm)  # it is in the total already
         return told
 
 
@@ -113,7 +111,7 @@ class PolledWxt(SurfaceSensor):
                 advice = wxt.with_crc(f"0tX,Use chksum {wxt.with_crc(line[:-3])[-3:]}")
                 yield f"{advice}\r\n".encode()
             else:
-                numbers, total_mm = poll[1] or poll[2] or "123", self._total_before_newest_mm
+                numbers, total_mm = poll[1] or poll[2] or "123", self._total_mm
                 yield wxt.encode(self._newest, messages=numbers, crc=crc, rain_total_mm=total_mm)
 
 
@@ -148,7 +146,7 @@ class ModbusDevices(SurfaceSensor):
         device, function, address, count = struct.unpack(">2B2H", request)
         if device not in self._devices:
             return b""
-        values = next(rows_of(self._newest, self._total_before_newest_mm))
+        values = next(rows_of(self._newest, self._total_mm))
         words: dict[tuple[int, int], int] = {}
         for register in self._devices[device]:
             words |= register.encode(values.get(register.field, np.nan))

@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from edged_drivers.blocks import Block, Floats
+from edged_drivers.blocks import Block, Floats, Integers
 from edged_drivers.errors import DriverError
 from edged_drivers.samples import Brightness, Housekeeping, Radar, Surface, ZenithDelay
 
@@ -43,9 +43,9 @@ def _at(name: str, time_s: Floats) -> Floats:
     return np.interp(time_s % DAY_S, table["time_s"], table[name], period=DAY_S)
 
 
-def _nearest_rows(time_s: Floats) -> "np.ndarray[tuple[int], np.dtype[np.int64]]":
+def _nearest_rows(time_s: Floats) -> Integers:
     table_s = _table()["time_s"]
-    rows = np.rint((time_s % DAY_S - table_s[0]) * len(table_s) / DAY_S).astype(np.int64)
+    rows: Integers = np.rint((time_s % DAY_S - table_s[0]) * len(table_s) / DAY_S).astype(np.int64)
     return rows % len(table_s)
 
 

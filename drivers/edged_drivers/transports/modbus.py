@@ -24,6 +24,10 @@ class NoAnswer(DriverError):
     """Nothing valid came in time. The answer may yet come."""
 
 
+class Garbled(NoAnswer):
+    """Bytes came, but not the answer."""
+
+
 class Refused(DriverError):
     """The device answered, but not with the registers."""
 
@@ -51,15 +55,16 @@ class Bus(ModbusBaseSyncClient):
         try:
             reply = read(address, count=count, device_id=device_id)
         except ModbusException:
-            garbled = "a garbled answer: check baud, framing and wiring"
-            raise NoAnswer(garbled if self._heard_bytes else "no answer") from None
+            if self._heard_bytes:
+                raise Garbled("a garbled answer: check baud, framing and wiring") from None
+            raise NoAnswer("no answer") from None
         code = getattr(reply, "exception_code", 0)
         if code in _GATEWAY_EXCEPTIONS:
             raise NoAnswer("no answer behind the gateway")
         if reply.isError():
             raise Refused(f"address {address}: {_EXCEPTIONS.get(code, f'exception {code}')}")
         if len(reply.registers) != count:
-            raise NoAnswer(f"{len(reply.registers)} registers in answer to a read of {count}")
+            raise Garbled(f"{len(reply.registers)} registers in answer to a read of {count}")
         return list(reply.registers)
 
     def connect(self) -> bool:
