@@ -25,7 +25,8 @@ Normals = Mapping[str, Sequence[float]]
 
 def date_of_day_ending(end_s: Floats, site: Site) -> Floats:
     """The date, by the sun, at the middle of a reporting day."""
-    return (end_s - DAY_S / 2 + site.longitude / 360 * DAY_S) // DAY_S * DAY_S
+    middle_s = end_s - DAY_S / 2 + site.longitude / 360 * DAY_S
+    return np.asarray(middle_s // DAY_S * DAY_S)
 
 
 def in_winter(date_s: Floats, site: Site) -> Booleans:

@@ -126,4 +126,4 @@ def _rain(rain_mm: Floats) -> Features:
 
 def _total(values: Floats) -> Floats:
     """Hour by hour, because the order in which `sum` adds depends on the number of times."""
-    return np.nancumsum(values, axis=0)[-1]
+    return np.asarray(np.nancumsum(values, axis=0)[-1])

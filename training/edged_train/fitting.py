@@ -34,14 +34,17 @@ def linear(weight: ArrayLike, bias: ArrayLike) -> torch.nn.Linear:
 
 
 class Standardise(torch.nn.Module):
-    """Gives the last dimension the zero mean and unit variance that it has in `examples`."""
+    """Gives the last dimension the zero mean and unit variance that it has in `examples`.
 
-    def __init__(self, examples: Floats) -> None:
+    With an infinite `constant_sd`, what never varied has no effect if it does later.
+    """
+
+    def __init__(self, examples: Floats, constant_sd: float = 1) -> None:
         super().__init__()
         rows = examples.reshape(-1, examples.shape[-1])
         sd = rows.std(axis=0, dtype=np.float64)
         self.mean = torch.nn.Buffer(tensor(rows.mean(axis=0, dtype=np.float64)))
-        self.sd = torch.nn.Buffer(tensor(np.where(sd > 1e-6, sd, 1)))
+        self.sd = torch.nn.Buffer(tensor(np.where(sd > 1e-6, sd, constant_sd)))
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         return (values - self.mean) / self.sd
@@ -91,7 +94,7 @@ def fit(
     best_loss, best_epoch, best_state = math.inf, 0, copy.deepcopy(network.state_dict())
     for epoch in range(epochs):
         network.train()
-        for rows in torch.randperm(len(arrays[0])).split(batch):
+        for rows in torch.split(torch.randperm(len(arrays[0])), batch):
             optimiser.zero_grad()
             torch.autograd.backward(loss(*(array[rows] for array in arrays)))
             optimiser.step()

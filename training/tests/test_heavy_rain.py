@@ -103,6 +103,15 @@ def test_a_sensor_is_dropped_in_training_as_the_daemon_would_lack_it(tmp_path):
     assert (whole.without("wind_").features == calm.features).all()
 
 
+def test_a_sensor_that_training_never_had_changes_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(paper, "NEGATIVES", 300)
+    windy = cases.later_cases(stations(tmp_path, stormy_table(2400)))
+    calm = windy.without("wind_")
+    for method in study.METHODS.values():
+        network = method(calm, calm, "this_hour", seed_everything(0))
+        assert (predict(network, windy.features) == predict(network, calm.features)).all()
+
+
 def test_sampled_cases_stand_for_every_hour_before_the_test(tmp_path, monkeypatch):
     monkeypatch.setattr(cases, "DRY_CASES", 1000)
     found = stations(tmp_path, stormy_table())

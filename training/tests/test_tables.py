@@ -1,3 +1,4 @@
+from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -28,7 +29,8 @@ def read(tmp_path):
     "content",
     [
         "time_utc,temperature_c,pressure_hpa\n2024-01-31 12:00,-2.5,1024.9\n",
-        "\ufeffMy station\r\n\r\nTime UTC;Temp (°C);Pressure [hPa]\r\n31.01.2024 12:00;-2,5;1.024,9\r\n;;\r\n",
+        "\ufeffMy station\r\n\r\nTime UTC;Temp (°C);Pressure [hPa]\r\n"
+        "31.01.2024 12:00;-2,5;1.024,9\r\n;;\r\n",
         'time,T,p\n"2024-01-31T20:00:00+08:00", -2.5 °C,"1,024.9"\nMean,-2.5,1024.9\n',
         "Date\tHour UTC\tTemperature (F)\tPressure (Pa)\n1/31/24\t1200\t27.5\t102490\n".encode(
             "utf-16"
@@ -90,7 +92,8 @@ def test_facts_above_a_latin_1_header_hold_for_every_row(read):
 
 
 def test_files_share_out_the_quantities(read):
-    rain = "Daily Total Rainfall (mm) at the port\nYear,Month,Day,Value\n1900,2,29,***\n1951,1,2,Trace\n"
+    rain = "Daily Total Rainfall (mm) at the port\n"
+    rain += "Year,Month,Day,Value\n1900,2,29,***\n1951,1,2,Trace\n"
     table = read(
         rain, "date,TM (F)\n1951-01-02,50\n", dates=True, headings={"temperature_c": "TM (F)"}
     )
@@ -119,7 +122,7 @@ def test_a_list_of_stations(tmp_path):
 @given(st.lists(st.text('0123456789-/:., "TZ;\n', max_size=18), min_size=2, max_size=6))
 def test_any_cells_give_a_table_or_a_message(tmp_path_factory, cells):
     path = tmp_path_factory.getbasetemp() / "any.csv"
-    rows = [f"{time},{value}" for time, value in zip(cells, cells[1:], strict=False)]
+    rows = [f"{time},{value}" for time, value in pairwise(cells)]
     path.write_text("\n".join(["time_utc,temp", "2024-01-31 12:00,3", *rows]))
     try:
         table = read_table([path], [TEMPERATURE])

@@ -1,6 +1,7 @@
 """`edged-train heavy-rain`"""
 
 from datetime import UTC, datetime
+from itertools import zip_longest
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -52,9 +53,9 @@ def command(
     from edged_train.tables import read_table
 
     groups = [(table,) for table in tables] if len(test_from) > 1 else [tables]
-    starts_s = [day.replace(tzinfo=UTC).timestamp() for day in test_from] or [None]
     found: list[cases.Station] = []
-    for paths, start_s in zip(groups, starts_s, strict=True):
+    for paths, day in zip_longest(groups, test_from):
+        start_s = day.replace(tzinfo=UTC).timestamp() if day else None
         table = read_table(
             paths, cases.REQUIRED, cases.OPTIONAL, timezone=timezone, headings=headings
         )

@@ -72,7 +72,7 @@ def normals_of(days: pd.DataFrame) -> dict[str, list[float]]:
     apart = abs(np.arange(cold_wet.YEAR_DAYS)[:, None] - day)
     near = np.minimum(apart, cold_wet.YEAR_DAYS - apart) <= NORMAL_WINDOW_DAYS
     count = np.maximum(near.sum(axis=1), 1)
-    normals = {}
+    normals: dict[str, list[float]] = {}
     for name, smallest_sd in SMALLEST_SD.items():
         values = days[name].to_numpy()
         mean = near @ values / count

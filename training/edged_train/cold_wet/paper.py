@@ -14,7 +14,7 @@ from edged_train.cold_wet.stepwise import least_squares
 from edged_train.fitting import Mean, linear
 from edged_train.kernels import GaussianKernel
 
-SVR_LIMITS = np.array([[0.01, 0.01, 0], [300, 2, 0.3]])  # C, sigma and epsilon
+SVR_LOWEST, SVR_HIGHEST = (0.01, 0.01, 0.0), (300.0, 2.0, 0.3)  # C, sigma and epsilon
 # The paper had 114 cases. An SVR's cost grows with their square, and the search fits thousands.
 SEARCH_CASES, SVR_CASES = 250, 1500
 MOMENTUM = 0.75
@@ -40,9 +40,10 @@ def genetic_svr(inputs: Floats, target: Floats, random: np.random.Generator) -> 
         return np.asarray(((np.array(forecasts) - target[held_out]) ** 2).mean(axis=1))
 
     def mutants(population: Floats) -> Floats:
-        return np.clip(population * random.lognormal(0, 0.5, population.shape), *SVR_LIMITS)
+        scaled = population * random.lognormal(0, 0.5, population.shape)
+        return np.asarray(np.clip(scaled, SVR_LOWEST, SVR_HIGHEST))
 
-    first = random.uniform(*SVR_LIMITS, (POPULATION, 3))
+    first = random.uniform(SVR_LOWEST, SVR_HIGHEST, (POPULATION, 3))
     last = evolve(
         first, errors, mutants, random, generations=100, crossover=0.9, mutation=0.5, patience=5
     )

@@ -98,13 +98,13 @@ def pretrain(layer: nn.Linear, visible: torch.Tensor, *, gaussian: bool) -> torc
     layer.bias.zero_()
     visible_bias = torch.zeros(layer.in_features)
     for _ in range(PRETRAINING_EPOCHS):
-        for data in visible[torch.randperm(len(visible))].split(100):
+        for data in torch.split(visible[torch.randperm(len(visible))], 100):
             hidden = layer(data).sigmoid()
             fantasy = (torch.rand_like(hidden) < hidden).float() @ layer.weight + visible_bias
             fantasy = fantasy if gaussian else fantasy.sigmoid()
             fantasy_hidden = layer(fantasy).sigmoid()
-            layer.weight += rate / len(data) * (hidden.T @ data - fantasy_hidden.T @ fantasy)
-            layer.bias += rate * (hidden - fantasy_hidden).mean(dim=0)
+            layer.weight.add_(rate / len(data) * (hidden.T @ data - fantasy_hidden.T @ fantasy))
+            layer.bias.add_(rate * (hidden - fantasy_hidden).mean(dim=0))
             visible_bias += rate * (data - fantasy).mean(dim=0)
     return visible_bias
 
@@ -116,7 +116,7 @@ def _oversampled(
     event, features = cases.heavy(hour), cases.features[:, :PAPER_FEATURES]
     weight = cases.weight[~event]
     negatives = random.choice(features[~event], NEGATIVES, p=weight / weight.sum())
-    standardise = Standardise(negatives)
+    standardise = Standardise(negatives, constant_sd=np.inf)
     positives = predict(standardise, features[event])
     wanted = round(NEGATIVES * POSITIVE_SHARE / (1 - POSITIVE_SHARE))
     synthetic = smote(positives, max(0, wanted - len(positives)), random)

@@ -36,7 +36,7 @@ def recent_weather_network(
     degraded = training
     for prefix, share in LOST_SHARES.items():
         degraded = degraded.without(prefix, random.random(len(training)) < share)
-    scaling = nn.Sequential(select, Standardise(predict(select, degraded.features)))
+    scaling = nn.Sequential(select, Standardise(predict(select, degraded.features), np.inf))
     arrays = [
         (predict(scaling, cases.features), cases.amount_mm(hour)[:, None], cases.weight[:, None])
         for cases in (degraded, validation)
@@ -49,8 +49,6 @@ def _member(training: tuple[np.ndarray, ...], validation: tuple[np.ndarray, ...]
     output = nn.Linear(HIDDEN, len(AMOUNTS_MM))
     nn.init.constant_(output.bias, -5)  # rain is rare
     first = nn.Linear(training[0].shape[1], HIDDEN)
-    with torch.no_grad():  # what never varied in training must have no effect if it does later
-        first.weight[:, tensor(np.ptp(training[0], axis=0)) == 0] = 0
     network = nn.Sequential(first, nn.SiLU(), nn.Linear(HIDDEN, HIDDEN), nn.SiLU(), output)
     amounts_mm = tensor(AMOUNTS_MM)
 

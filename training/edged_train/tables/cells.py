@@ -14,8 +14,7 @@ from edged_train.tables.columns import Column
 
 _TRACE = ("t", "tr", "trace", "微量")  # rain too slight to measure
 _CARRIED_OVER = "&"  # CODiS: this hour's rain is included in the next figure
-_COMPASS = ("n", "nne", "ne", "ene", "e", "ese", "se", "sse")
-_COMPASS += ("s", "ssw", "sw", "wsw", "w", "wnw", "nw", "nnw")
+_COMPASS = "n nne ne ene e ese se sse s ssw sw wsw w wnw nw nnw"
 _YEAR_LAST = r"^(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d\d)(?=$|[ T,])"
 _OFFSET = r"\d:\d\d(?::\d\d(?:\.\d+)?)? ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$"
 _SPREADSHEET_1970 = 25_569  # spreadsheets count days from 1899-12-30
@@ -23,8 +22,8 @@ _SPREADSHEET_1970 = 25_569  # spreadsheets count days from 1899-12-30
 
 def refuse(wrong: pd.Series, cells: pd.Series, reason: str) -> None:
     if wrong.any():
-        line = wrong.idxmax()
-        raise EdgedError(f"line {line}: {str(cells[line])[:40]!r} under {cells.name!r} {reason}")
+        line, cell = next(iter(cells[wrong].items()))
+        raise EdgedError(f"line {line}: {str(cell)[:40]!r} under {cells.name!r} {reason}")
 
 
 def numbers(cells: pd.Series, column: Column, conversion: tuple[float, float]) -> pd.Series:
@@ -55,7 +54,8 @@ def _parse(cells: pd.Series, column: Column, conversion: tuple[float, float]) ->
     if column.name.endswith("_mm"):
         values[text.isin(_TRACE)] = 0
     if column.name.endswith("direction_deg"):
-        values = values.fillna(text.map({point: 22.5 * n for n, point in enumerate(_COMPASS)}))
+        points = {point: 22.5 * number for number, point in enumerate(_COMPASS.split())}
+        values = values.fillna(text.map(points))
     return pd.Series(values.to_numpy()[codes], cells.index).mask(cells.shift() == _CARRIED_OVER)
 
 
@@ -86,7 +86,9 @@ def times_s(cells: pd.Series, zone: ZoneInfo | None, *, dates: bool) -> pd.Serie
     elif zone is None:
         refuse(~in_utc, text, "has no time zone: give --timezone, such as UTC or Asia/Shanghai")
     else:
-        time_s = time_s.where(in_utc, utc_from_local(time_s.to_numpy(), zone))
+        time_s = time_s.where(
+            in_utc, pd.Series(utc_from_local(time_s.to_numpy(), zone), text.index)
+        )
     return pd.Series(time_s.to_numpy()[codes], cells.index)
 
 

@@ -69,7 +69,7 @@ def _delimited(text: str, is_known: Callable[[str], bool]) -> pd.DataFrame:
     table = table.apply(lambda cells: cells.str.normalize("NFKC").str.strip())
     # Lines such as "LATITUDE:;-8,05" above the header hold for every row.
     facts = {cells[0]: cells[1] for cells in above if len(cells) == 2 and cells[0].endswith(":")}
-    return table.assign(**{key: value for key, value in facts.items() if is_known(key)})
+    return pd.DataFrame(table.assign(**{key: facts[key] for key in filter(is_known, facts)}))
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -53,7 +53,7 @@ def read_table(
             f"{', '.join(map(str, paths))}: no values of {', '.join(missing)}. Head a column so, "
             f"or name its heading with --column {missing[0]}=HEADING"
         )
-    return _merged(table, keys)
+    return _merged(table, keys, "day" if dates else "time")
 
 
 def read_stations(path: Path) -> pd.DataFrame:
@@ -160,7 +160,7 @@ def _with_digits(column: pd.Series) -> pd.Series:
     return column[column.str.contains(r"\d")] if pd.api.types.is_string_dtype(column) else column
 
 
-def _merged(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+def _merged(table: pd.DataFrame, keys: list[str], period: str) -> pd.DataFrame:
     rows = table.groupby(keys, dropna=False)
     lowest, highest = rows.min(), rows.max()
     differ = highest - lowest > 1e-3
@@ -169,6 +169,6 @@ def _merged(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         station, time_s, *_ = differ.index[differ[name]][0]
         raise EdgedError(
             f"two values of {name} for {pd.Timestamp(time_s, unit='s')} {station}".strip()
-            + ": remove one, or tell stations apart with a column headed station"
+            + f": keep one row for each {period}, and give each station's name under station"
         )
     return lowest.reset_index()
