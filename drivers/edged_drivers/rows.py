@@ -65,12 +65,13 @@ def cells(row: str) -> list[str]:
 
 def number(cell: str) -> float:
     """NaN for a missing value, and inf for text that is no number."""
+    cell = cell.strip()  # as `loadtxt` does, which must agree
     try:
         if cell.isascii() and "_" not in cell and abs(value := float(cell)) < _LARGEST:
             return value
     except ValueError:
         pass
-    return nan if _MISSING.fullmatch(cell.strip()) else inf
+    return nan if _MISSING.fullmatch(cell) else inf
 
 
 class RowDecoder(LineDecoder):
@@ -100,8 +101,8 @@ class RowDecoder(LineDecoder):
         blocks: list[Block] = []
         for is_record, group in groupby(rows, self.is_record):
             if is_record:
-                blocks += self.decode_rows(list(group))
-                self._has_records = self._has_records or any(map(len, blocks[-2:]))
+                blocks += filter(len, self.decode_rows(list(group)))
+                self._has_records |= bool(blocks)
                 continue
             for row in group:
                 # A few cells above the first record are a title, which does no harm.

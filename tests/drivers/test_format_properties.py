@@ -7,9 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from edged_drivers import rows
 from edged_drivers.driver import HEAD_BYTES, FileFormat
 from edged_drivers.errors import DriverError, Incomplete
 from edged_drivers.registry import all_formats
@@ -178,3 +179,12 @@ def test_a_file_that_is_being_copied_is_incomplete(case, is_preallocated):
             # All that is lacking is never read.
             assert outcome(case, data, origin) == outcome(case, whole, origin), length
             assert length > len(whole) / 2
+
+
+@settings(max_examples=300)
+@given(st.text("0123456789.+-_eEnaif \x1c\x85\0\N{ARABIC-INDIC DIGIT ONE}", max_size=5))
+@example("\x1c8.3")
+def test_a_cell_reads_alike_whatever_rows_come_with_it(cell):
+    alone, beside_text = (rows.numbers([f"1,{cell}", *more], [1]) for more in ([], ["1,x"]))
+    np.testing.assert_array_equal(alone[0][0], beside_text[0][0])
+    assert alone[1][0] == beside_text[1][0]

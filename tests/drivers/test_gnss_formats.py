@@ -74,3 +74,9 @@ def test_suominet_takes_its_year_and_site_from_the_name():
         decode(suominet.FORMAT, row, Origin("delays.plt"))
     with pytest.raises(PassedOver):
         decode(suominet.FORMAT, row, replace(at(site="SA46"), file_name="KITTdy_2016.plt"))
+
+
+def test_a_sinex_file_whose_titles_are_damaged():
+    data = CASE["sinex-tro"].sample()[1].replace(b"TROTOT", b"TROTOT7")
+    with pytest.raises(DriverError, match="no column TROTOT"):
+        decode(sinex_tro.FORMAT, data)

@@ -38,14 +38,13 @@ def _sections(data: bytes) -> dict[str, list[str]]:
 
 def _column_names(sections: dict[str, list[str]]) -> list[str]:
     """Of the values after the site and the epoch. Writers differ in where they give them."""
-    titled = [line for line in sections["TROP/SOLUTION"] if line[0] == "*" and "TROTOT" in line]
-    if titled:
-        return [name.strip("_") for name in titled[0].lstrip("* ").split()[2:]]
+    comments = [line.lstrip("* ") for line in sections["TROP/SOLUTION"] if line[0] == "*"]
+    choices = [[name.strip("_") for name in comment.split()[2:]] for comment in comments]
     lists = filter(None, map(_COLUMN_LIST.match, sections["TROP/DESCRIPTION"]))
-    names = [name for found in lists for name in found[1].split()]
-    if "TROTOT" not in names:
-        raise DriverError("it names no column TROTOT, the total delay")
-    return names
+    for names in [*choices, [name for found in lists for name in found[1].split()]]:
+        if "TROTOT" in names:
+            return names
+    raise DriverError("it names no column TROTOT, the total delay")
 
 
 def _epoch_s(text: str) -> float:
