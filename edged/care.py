@@ -46,9 +46,8 @@ def read_work(data_dir: Path) -> list[Work]:
 
 
 def write_work(data_dir: Path, work: list[Work]) -> None:
-    data_dir.mkdir(parents=True, exist_ok=True)
-    with replacing(data_dir / LOG_NAME) as path:
-        path.write_bytes(orjson.dumps(work, option=orjson.OPT_INDENT_2))
+    with replacing(data_dir / LOG_NAME) as file:
+        file.write(orjson.dumps(work, option=orjson.OPT_INDENT_2))
 
 
 def require_known_channels(config: "Config", model_ghz: Floats) -> None:

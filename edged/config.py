@@ -42,7 +42,15 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
 def _topic_level(name: str) -> str:
     if any(letter in "/+#\\" or letter.isspace() or not letter.isprintable() for letter in name):
         raise ValueError("it names a topic and files, so it cannot hold / + # \\ or spaces")
+    if name.startswith("."):
+        raise ValueError("it names files, which a leading dot would hide")
     return name
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("a number is needed")
+    return value
 
 
 def _moment(value: Any) -> Any:
@@ -58,6 +66,7 @@ def _moment(value: Any) -> Any:
 
 FilePath = Annotated[Path, AfterValidator(_beside_the_file)]
 Moment = Annotated[AwareDatetime, BeforeValidator(_moment)]
+Number = Annotated[float, BeforeValidator(_number)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 
 
@@ -67,9 +76,9 @@ class _Table(BaseModel):
 
 class Station(_Table):
     id: Annotated[str, Field(min_length=1, max_length=64), AfterValidator(_topic_level)]
-    latitude: float = Field(ge=-90, le=90)
-    longitude: float = Field(ge=-180, le=180)
-    altitude_m: float = Field(ge=-500, le=9000)
+    latitude: Number = Field(ge=-90, le=90)
+    longitude: Number = Field(ge=-180, le=180)
+    altitude_m: Number = Field(ge=-500, le=9000)
     data_dir: FilePath
     name: str = ""
     institution: str = ""

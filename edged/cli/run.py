@@ -8,6 +8,7 @@ import click
 from edged.cli.options import config_option
 from edged.config import Config
 from edged.daemon.daemon import Daemon
+from edged.daemon.heap import share_one_arena
 from edged.logs import log_to_stderr
 
 
@@ -17,6 +18,7 @@ def command(config: Config) -> None:
     """Run the daemon, until SIGTERM or Ctrl-C."""
     log_to_stderr()
     faulthandler.enable()  # the watchdog's SIGABRT then shows where each thread was stuck
+    share_one_arena()
     daemon = Daemon(config)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: daemon.stop())

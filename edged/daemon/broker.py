@@ -58,9 +58,9 @@ class Connection:
         """Without a goodbye, the broker sends the will."""
         if say_goodbye:
             self._client.disconnect()
-        elif connected := self._client.socket():
+        elif isinstance(connected := self._client.socket(), socket.socket):
             with suppress(OSError):
-                connected.shutdown(socket.SHUT_RDWR)  # type: ignore[union-attr]
+                connected.shutdown(socket.SHUT_RDWR)
         self._client.loop_stop()
         # The callbacks hold the client in a cycle, and its sockets close only when it is freed.
         self._client.on_connect = self._client.on_disconnect = self._client.on_publish = None
@@ -93,8 +93,9 @@ class Connection:
             properties.SessionExpiryInterval = _SESSION_KEPT_S
             session = {"clean_start": False, "properties": properties}
         client.connect(*mqtt.address, keepalive=_KEEPALIVE_S, **session)
-        if connected := client.socket():  # or a small message may wait 40 ms for another
-            connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # type: ignore[union-attr]
+        if isinstance(connected := client.socket(), socket.socket):
+            # Or a small message may wait 40 ms for another.
+            connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return client
 
     def _on_connect(

@@ -5,6 +5,7 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Mapping
+from functools import partial
 from math import inf
 
 from edged.config import Instrument
@@ -45,8 +46,8 @@ class Intake:
         self.live_stamp_s: float | None = None  # of a record that has only just been written
         self._instrument, self._pipeline, self._clock = instrument, pipeline, clock
         self._kind = instrument.driver.kinds[0]
-        self._new_worker = lambda: Worker(instrument, site, self.positions, clock, wake)
-        self._worker = self._new_worker()
+        self._new_worker = partial(Worker, instrument, site, clock=clock, wake=wake)
+        self._worker = self._new_worker(self.positions)
         self._counts: Counter[str] = pipeline.stepper.counts[self.name]
         self._is_failing = self._is_caught_up = False
         self._error, self._error_at = "", -inf
@@ -75,7 +76,7 @@ class Intake:
         if not self._worker.is_port:
             self._worker.stop()
             self.positions = rewound(self.positions, self._clock.now_s())
-            self._worker, self._is_caught_up = self._new_worker(), False
+            self._worker, self._is_caught_up = self._new_worker(self.positions), False
             self._pipeline.streams.note_read(self.name, -inf)
 
     def stop(self) -> None:

@@ -41,6 +41,8 @@ class _Topic:
 class Publisher:
     def __init__(self, mqtt: Mqtt, station: str, store: Store, latest_s: Clock) -> None:
         self.is_connected = False
+        self.connections = 0
+        self._has_advanced = False
         self._mqtt, self._station, self._store, self._latest_s = mqtt, station, store, latest_s
         self._outbox = Outbox(store)
         self._offline = orjson.dumps(OfflineStatus(schema=SCHEMA, station=station, state="offline"))
@@ -60,7 +62,7 @@ class Publisher:
     @property
     def error(self) -> str | None:
         refusals = (topic.refusal for topic in self._topics.values() if topic.refusal)
-        return self._error or next(refusals, None)
+        return "; ".join(filter(None, [self._error, next(refusals, None)])) or None
 
     @property
     def is_alive(self) -> bool:
@@ -82,23 +84,26 @@ class Publisher:
     def _run(self) -> None:
         back_off_s = 0.25
         while not self._stopping.is_set():
-            started = time.monotonic()
+            started, self._has_advanced = time.monotonic(), False
             try:
                 will = (self._full_topic("status"), self._offline)
                 self._serve(Connection(self._mqtt, f"edged-{self._station}", self._wake, will))
             except BrokerError as error:
                 self._error = str(error)
                 log.warning("%s", error)
-            has_worked = time.monotonic() - started > LONGEST_BACK_OFF_S
+            has_worked = self._has_advanced or time.monotonic() - started > LONGEST_BACK_OFF_S
             back_off_s = 0.5 if has_worked else min(2 * back_off_s, LONGEST_BACK_OFF_S)
             self._stopping.wait(back_off_s)
 
     def _serve(self, connection: Connection) -> None:
-        log.info("Connected to the broker")
+        log.log(logging.WARNING if self.connections else logging.INFO, "Connected to the broker")
+        # The status in hand says "not connected"; the next one follows within a second.
+        self._notices.pop("status", None)
         self.is_connected, self._error = True, None
+        self.connections += 1
         self._in_flight, self._notices_sent = {}, {}
         for topic in self._topics.values():
-            topic.sent_at, topic.rests_until = inf, 0.0
+            topic.sent_at = inf
         try:
             if not connection.is_remembered:
                 self._restore_retained(connection)
@@ -141,12 +146,12 @@ class Publisher:
         # The oldest first, so that one product's backlog does not starve the others.
         waiting = []
         with suppress(StoreError):  # the daemon reports it
-            for name in set(free) - set(self._notices):
+            for name in all_products().keys() & free:
                 if found := self._outbox.next_after(name, self._topics[name].accepted_id):
                     waiting.append((*found, name))
         for row_id, payload, name in sorted(waiting):
             if self._allowance < 1:
-                return max(1 / rate, 0.05)
+                return min(max(1 / rate, 0.05), _SAVE_EVERY_S)
             self._allowance -= 1
             self._publish(connection, name, payload, row_id)
         return _SAVE_EVERY_S if self._unsaved or self.error else 10.0
@@ -161,12 +166,12 @@ class Publisher:
             name, row_id = self._in_flight.pop(message_id)
             topic = self._topics[name]
             topic.sent_at = inf
+            self._has_advanced |= bool(row_id) or reason.is_failure
             if reason.is_failure:
+                # Some brokers then hang up, so the topic rests and lets the others through.
                 topic.refusal = f"the broker refuses {self._full_topic(name)}: {reason}"
                 topic.refusals = min(topic.refusals + 1, 10)
-                topic.rests_until = time.monotonic() + min(
-                    2**topic.refusals / 2, LONGEST_BACK_OFF_S
-                )
+                topic.rests_until = time.monotonic() + min(2**topic.refusals, LONGEST_BACK_OFF_S)
                 self._notices_sent.pop(name, None)
                 log.warning("%s", topic.refusal)
                 continue

@@ -66,9 +66,16 @@ class Reporter:
         if is_due:
             self._open_page()
         self._status = status = self._gather()
-        gist = [status[key] for key in ("problems", "broker", "products", "models")]  # type: ignore[literal-required]
-        gist += [status["maintenance"]["active"], status["clock"]["steps"]]
-        gist += [(each["state"], each["errors"] > 0) for each in status["instruments"].values()]
+        gist: list[object] = [status["problems"], status["broker"], status["products"], models]
+        gist += [
+            status["maintenance"]["active"],
+            status["clock"]["steps"],
+            self._publisher.connections,
+        ]
+        gist += [
+            (each["state"], each["last_error"], each["damaged"] > 0, each["mistimed"] > 0)
+            for each in status["instruments"].values()
+        ]
         if not is_due and gist == self._gist:
             return
         self._gist, self._reported_at = gist, time.monotonic()

@@ -88,7 +88,8 @@ def _add(
         rows = np.vstack([np.column_stack(list(before.columns().values())), rows])
     rows = rows[rows[:, 0] > day_s - KEPT_DAYS * DAY_S]
     keys, index = np.unique(rows[:, :2], axis=0, return_inverse=True)
-    total, count = (np.bincount(index, column) for column in rows[:, 2:].T)
+    sums = np.zeros((len(keys), 2))
+    np.add.at(sums, index, rows[:, 2:])
     memory.blocks["trends"] = [
-        DaySums(time_s=keys[:, 0], figure=keys[:, 1], total=total, count=count)
+        DaySums(time_s=keys[:, 0], figure=keys[:, 1], total=sums[:, 0], count=sums[:, 1])
     ]

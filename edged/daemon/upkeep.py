@@ -7,6 +7,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
 from edged.config import Config
+from edged.daemon.heap import give_back
 from edged.errors import EdgedError
 from edged.outputs.archive import FOLDER, archive_stored_day, archived_days, day_path
 from edged.products import all_products
@@ -59,6 +60,7 @@ class Upkeep:
                 errors.append(str(error))
                 log.warning("%s", error)
         self.error = next(iter(errors), None)
+        give_back()
 
     def _archive(self) -> None:
         station, failure = self._config.station, None

@@ -8,6 +8,7 @@ import numpy as np
 from edged.pipeline.memory import Memory
 from edged.pipeline.streams import Streams
 from edged.products.product import Results, ScheduledProduct
+from edged.science.days import DAY_S
 from edged.science.record import RECORD_S, SERIES_S, Record, VapourColumns
 from edged.science.site import Site
 from edged.science.steps import STEP_S
@@ -16,7 +17,7 @@ from edged_drivers.samples import Forecast, Surface, ZenithDelay
 
 COLUMN_WAIT_S = 2 * 3600  # a GNSS column waits this long for the radiometer's
 _COLUMNS_KEPT_S = 12 * 3600
-_DAY_S = 86_400
+_LONGEST_WAIT_S = 2 * DAY_S  # of a product for its inputs, as for daily GNSS solutions
 
 
 class Schedule:
@@ -29,8 +30,8 @@ class Schedule:
     def add(self, block: Block) -> None:
         """Delays and forecasts, as they arrive. Other kinds are passed over."""
         if isinstance(block, ZenithDelay | Forecast):
-            key = f"record/{block.kind}"
-            joined = block.join([*self._memory.blocks[key], block])
+            self._memory.add(key := f"record/{block.kind}", block)
+            joined = block.join(self._memory.blocks[key])
             merged = (
                 _merged_runs(joined) if isinstance(joined, Forecast) else joined.in_time_order()
             )
@@ -97,9 +98,9 @@ class Schedule:
         for kind in ("surface", "gnss", "nwp", "vapour_columns"):
             if blocks := self._memory.blocks[f"record/{kind}"]:
                 newest_s = min(blocks[-1].time_s[-1], self._streams.horizon_s)
-                now_s = max(min(newest_s, oldest_due_s), newest_s - _DAY_S)
+                now_s = max(min(newest_s, oldest_due_s), newest_s - _LONGEST_WAIT_S)
                 is_column = kind == "vapour_columns"
-                kept_s, unit_s = (_COLUMNS_KEPT_S, 3600) if is_column else (RECORD_S, _DAY_S)
+                kept_s, unit_s = (_COLUMNS_KEPT_S, 3600) if is_column else (RECORD_S, DAY_S)
                 if now_s > -inf:
                     self._memory.keep_after(f"record/{kind}", (now_s - kept_s) // unit_s * unit_s)
 

@@ -1,7 +1,7 @@
 """Holds samples until their step may close, and joins the instruments' steps."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from typing import TypeVar
 
@@ -197,7 +197,7 @@ class Stepper:
         quality = spectra.quality_flag.copy()
         quality[flags & Flag.RAIN > 0] |= int(ChannelFlag.RAIN_DETECTED)
         return Steps(
-            **spectra.arrays() | {"flags": flags, "quality_flag": quality},
+            **replace(spectra, flags=flags, quality_flag=quality).arrays(),
             pressure_hpa=surface.pressure_hpa,
             temperature_k=surface.temperature_k,
             relative_humidity_percent=surface.relative_humidity_percent,

@@ -55,8 +55,11 @@ class Store:
 
     def resume(self) -> tuple[Memory, Positions]:
         """What the last commit held."""
-        with suppress(StoreError), self.transaction() as db:
-            return self._saved.load(db)
+        try:
+            with suppress(StoreError), self.transaction() as db:
+                return self._saved.load(db)
+        except (KeyError, TypeError, ValueError):  # damage within a row, which SQLite cannot see
+            self._set_aside()
         with self.transaction() as db:  # a new file if the first was corrupt
             return self._saved.load(db)
 

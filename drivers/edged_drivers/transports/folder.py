@@ -67,6 +67,7 @@ class FolderSource:
         self._queue = FileQueue()
         self._files: dict[str, _File] = {}
         self._newest_s = -inf
+        self._has_polled = False
         self._news = _News()
 
     def read(self) -> Reading:
@@ -99,7 +100,7 @@ class FolderSource:
         if new or self._floor_s is None:
             self._admit(new)
         self._news.positions |= dict.fromkeys(self._stored)  # of files that have gone
-        self._stored = {}
+        self._stored, self._has_polled = {}, True
 
     def _admit(self, paths: list[str]) -> None:
         files = self._recent_among(paths)
@@ -114,7 +115,8 @@ class FolderSource:
             if not is_old or old[file.reader.format] <= _STRADDLING:
                 kept.append(file)
         for file in reversed(kept):
-            file.skip_before_s = self._floor_s
+            # What arrives later is passed on however old: its clock may have been put right.
+            file.skip_before_s = -inf if self._has_polled else self._floor_s
             self._stored.pop(self._key(file), None)
             self._follow(file, True)
 

@@ -1,0 +1,153 @@
+import os
+from dataclasses import replace
+from itertools import pairwise
+from math import inf
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edged.daemon.worker import apply_changes
+from edged_drivers.driver import Origin
+from edged_drivers.formats import mira, rpg, rpg_writer
+from edged_drivers.leaps import LeapFilter
+from edged_drivers.samples import Surface
+from edged_drivers.simulation.weather import Scenario
+from edged_drivers.transports import watch
+from edged_drivers.transports.folder import FolderSource
+from tests.station import HOUR_S, NOON_S
+
+DAY_S = 86_400
+
+
+def met(start_s, end_s, every_s=60):
+    time_s = np.arange(start_s, end_s, every_s)
+    return rpg_writer.encode(Surface.of(time_s, temperature_k=np.full(len(time_s), 280)))
+
+
+class Folder:
+    def __init__(self, root, driver=rpg.DRIVER, latest_s=inf):
+        self.root, self.positions, self.problems = root, {}, []
+        self._formats, self._latest_s = driver.formats, latest_s
+        self.restart()
+
+    def restart(self):
+        arguments = (self.root, self._formats, Origin(), self.positions, lambda: self._latest_s)
+        self.source = FolderSource(*arguments)
+        return self
+
+    def times(self):
+        """Of all that is waiting. No record may be older than was promised."""
+        found, promised_s = [], -inf
+        while promised_s < inf:
+            reading = self.source.read()
+            new = [time_s for block in reading.blocks for time_s in block.time_s]
+            assert min(new, default=inf) >= promised_s
+            apply_changes(self.positions, reading.positions)
+            found, promised_s = found + new, reading.waiting_from_s
+            self.problems += reading.problems
+        return found
+
+
+@given(st.lists(st.tuples(st.integers(1, 500), st.booleans()), max_size=12))
+def test_a_growing_file_gives_each_record_once_through_restarts(tmp_path_factory, pieces):
+    data, folder = met(NOON_S, NOON_S + HOUR_S), Folder(tmp_path_factory.mktemp("grow"))
+    found, size = folder.times(), 0
+    for more, restarts in [*pieces, (len(data), False)]:
+        size += more
+        (folder.root / "a.MET").write_bytes(data[:size])
+        found += (folder.restart() if restarts else folder).times()
+    assert found == list(range(NOON_S, NOON_S + HOUR_S, 60))
+    assert not folder.problems
+
+
+def test_files_are_found_in_new_folders_and_read_by_their_times_not_their_names(tmp_path):
+    folder = Folder(tmp_path)
+    assert folder.times() == []
+    for hours, name in enumerate(["z/9.met", "Y2026/M07/D15/b.bin", "a"]):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(
+            met(NOON_S + hours * 8 * HOUR_S, NOON_S + (hours + 1) * 8 * HOUR_S)
+        )
+    assert folder.times() == list(range(NOON_S, NOON_S + DAY_S, 60))
+
+
+def test_a_replaced_file_is_read_from_its_start(tmp_path):
+    folder = Folder(tmp_path)
+    (tmp_path / "latest.MET").write_bytes(met(NOON_S, NOON_S + 120))
+    folder.times()
+    (tmp_path / "latest.MET").write_bytes(met(NOON_S + 120, NOON_S + 300))
+    assert folder.times() == [NOON_S + 120, NOON_S + 180, NOON_S + 240]
+
+
+def days_of_files(root, days):
+    for day in range(days):
+        path = root / f"M{day // 30:02}/D{day % 30:02}/day.MET"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists():
+            path.write_bytes(met(NOON_S + day * DAY_S, NOON_S + (day + 1) * DAY_S, 7200))
+
+
+def test_the_first_start_takes_the_newest_day_and_a_later_one_all_that_was_missed(tmp_path):
+    days_of_files(tmp_path, 40)
+    folder = Folder(tmp_path)
+    assert folder.times() == list(range(NOON_S + 39 * DAY_S - 7200, NOON_S + 40 * DAY_S, 7200))
+    days_of_files(tmp_path, 70)
+    assert folder.restart().times() == list(range(NOON_S + 40 * DAY_S, NOON_S + 70 * DAY_S, 7200))
+    assert folder.times() == folder.restart().times() == []
+    assert len(folder.positions) < 10
+
+
+def test_a_poll_looks_at_a_bounded_number_of_paths(tmp_path, monkeypatch):
+    days_of_files(tmp_path, 400)
+    folder = Folder(tmp_path)
+    folder.times()
+    looks, version_of = [], watch.version_of
+    monkeypatch.setattr(watch, "version_of", lambda path: looks.append(path) or version_of(path))
+    folder.times()
+    assert 0 < len(looks) < 40
+
+
+def test_a_file_changed_in_1970_or_stamped_in_the_future_hides_no_other(tmp_path):
+    days_of_files(tmp_path, 40)
+    os.utime(tmp_path / "M01/D09/day.MET", (0, 0))
+    (tmp_path / "stray.MET").write_bytes(met(NOON_S + 900 * DAY_S, NOON_S + 900 * DAY_S + 120))
+    assert NOON_S + 39 * DAY_S + 7200 in Folder(tmp_path, latest_s=NOON_S + 41 * DAY_S).times()
+
+
+def test_a_bad_file_is_named_and_costs_only_itself(tmp_path):
+    (tmp_path / "good.MET").write_bytes(met(NOON_S, NOON_S + 120))
+    (tmp_path / "bad.BRT").write_bytes(np.array([666000, 1, 1, 2**30], "<i4").tobytes())
+    (tmp_path / "notes.txt").write_text("washed the radome\n")
+    (tmp_path / os.fsdecode(b"\xff.MET")).write_bytes(met(NOON_S + 120, NOON_S + 180))
+    folder = Folder(tmp_path)
+    assert len(folder.times()) == 3
+    assert ["bad.BRT" in text and "channels" in text for text in folder.problems] == [True]
+
+
+def test_a_missing_folder_is_an_error(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        Folder(tmp_path / "absent").times()
+
+
+def test_a_netcdf_file_is_read_once_its_copy_is_complete(tmp_path):
+    profiles = Scenario().records("radar", NOON_S, NOON_S + 600)
+    data, folder = mira.encode(profiles), Folder(tmp_path, mira.DRIVER)
+    (tmp_path / "a.mmclx").write_bytes(data[: len(data) // 2])
+    assert folder.times() == []
+    (tmp_path / "a.mmclx").write_bytes(data)
+    assert folder.times() == profiles.time_s.tolist()
+    assert folder.restart().times() == folder.problems == []
+
+
+@given(st.integers(1, 37), st.integers(400, 10**8), st.lists(st.integers(0, 40), max_size=6))
+def test_a_record_from_the_future_goes_and_a_real_gap_stays(row, leap_s, cuts):
+    time_s = np.arange(40.0) + 5000 * (np.arange(40) > 38 - row % 2 * 30)
+    wrong_s = time_s.copy()
+    wrong_s[row] += leap_s + 5000
+    block, leaps = Surface.of([*wrong_s, time_s[-1] + 1]), LeapFilter()
+    edges = [0, *sorted(max(cut, 3) for cut in cuts), 41]
+    kept = [part for a, b in pairwise(edges) for part in leaps.sift([replace(block)[a:b]])]
+    assert Surface.join(kept).time_s[:-1].tolist() == np.delete(time_s, row).tolist()
+    assert leaps.dropped == 1

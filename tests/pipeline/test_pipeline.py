@@ -1,0 +1,147 @@
+"""The closing of steps, and that live equals replay however data is split or the daemon stopped."""
+
+import json
+import tempfile
+from contextlib import closing
+from dataclasses import replace
+from functools import cache
+from math import inf
+from pathlib import Path
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from edged.models.library import Library
+from edged.outputs.messages import iso_time, messages
+from edged.pipeline.memory import Memory
+from edged.pipeline.pipeline import Pipeline
+from edged.pipeline.streams import Feed
+from edged.products import all_products
+from edged.store.writer import Store
+from edged_drivers.simulation.weather import SUMMER_DAY_S, Scenario
+from tests.station import HOUR_S, NOON_S, SITE
+
+FEEDS = [
+    Feed("radiometer", ("radiometer", "housekeeping"), 180),
+    Feed("weather", ("surface",), 300),
+    Feed("radar", ("radar",), 4500),
+]
+LIBRARY = Library(SITE)
+
+
+class Run:
+    def __init__(self, complete=False):
+        self.pipeline = Pipeline(SITE, FEEDS, LIBRARY, Memory(), complete=complete)
+        self.found = {}
+
+    def give(self, name, start_s, end_s, waiting_from_s=inf):
+        feed = next(feed for feed in FEEDS if feed.name == name)
+        for kind in feed.kinds:
+            self.pipeline.add(name, Scenario().records(kind, start_s, end_s))
+        self.pipeline.streams.note_read(name, waiting_from_s)
+        return self
+
+    def give_all(self, start_s, end_s):
+        for feed in FEEDS:
+            self.give(feed.name, start_s, end_s)
+        return self
+
+    def poll_in_vain(self):
+        return self.give_all(0, 0).give_all(0, 0)
+
+    def advance(self):
+        for name, results in self.pipeline.advance().results:
+            new = [json.loads(m.payload) for m in messages("test", all_products()[name], results)]
+            self.found.setdefault(name, []).extend(new)
+        assert not self.pipeline.failures
+        return self
+
+    def last(self, product="humidity_profile"):
+        return self.found[product][-1]
+
+
+START_S = SUMMER_DAY_S + HOUR_S  # the cloud, the shower, and the radome drying
+END_S = START_S + 4 * HOUR_S
+
+
+@cache
+def replayed():
+    run = Run(complete=True).give_all(START_S, END_S)
+    run.pipeline.streams.end()
+    return run.advance().found
+
+
+@settings(max_examples=6)
+@given(st.randoms(use_true_random=False, note_method_calls=False).map(lambda r: r.getrandbits(32)))
+def test_live_with_restarts_equals_replay(seed):
+    random, run = np.random.default_rng(seed), Run()
+    given_s = dict.fromkeys(("radiometer", "weather", "radar"), START_S)
+    with tempfile.TemporaryDirectory() as folder:
+        now_s = START_S
+        while now_s < END_S:
+            now_s = min(now_s + random.choice([7, 90, 400, 1500]), END_S)
+            lags_s = {"radiometer": 0, "weather": random.integers(280), "radar": now_s % HOUR_S}
+            for name in random.permutation(list(lags_s)):
+                until_s = max(now_s - lags_s[name], given_s[name])
+                run.give(name, given_s[name], until_s).advance()
+                given_s[name] = until_s
+            if random.random() < 0.3:
+                with closing(Store(Path(folder))) as store:
+                    store.resume()
+                    store.commit(state=(run.pipeline.memory, {}))
+                    run.pipeline = Pipeline(SITE, FEEDS, LIBRARY, store.resume()[0])
+    assert run.found.keys() == replayed().keys() >= {"cloud_layers", "heavy_rain", "column"}
+    for name, found in run.found.items():
+        assert found == replayed()[name][: len(found)]
+        assert len(found) >= len(replayed()[name]) - 5
+
+
+def test_a_step_closes_when_every_instrument_has_passed_it():
+    run = Run().give_all(NOON_S, NOON_S + 1800).give("radiometer", NOON_S + 1800, NOON_S + 1900)
+    assert run.advance().last()["time"] == iso_time(NOON_S + 1800)
+    run.give("weather", NOON_S + 1800, NOON_S + 1900).give("radar", NOON_S + 1800, NOON_S + 1900)
+    assert run.advance().last()["time"] == iso_time(NOON_S + 1890)
+    assert run.last()["inputs"] == ["radiometer", "surface", "radar"]
+
+
+def test_an_overdue_radar_is_not_waited_for_and_its_late_data_is_counted():
+    end_s = NOON_S + 3 * HOUR_S
+    run = Run().give_all(NOON_S, NOON_S + 1800)
+    run.give("radiometer", NOON_S + 1800, end_s).give("weather", NOON_S + 1800, end_s)
+    assert run.advance().last()["time"] == iso_time(NOON_S + 1800)  # it has not been asked again
+    assert run.poll_in_vain().advance().last()["time"] == iso_time(end_s)
+    assert run.last()["inputs"] == ["radiometer", "surface"]
+    assert run.last()["quality"]["usable"]
+    run.give("radar", NOON_S + 1800, end_s).advance()
+    assert run.pipeline.stepper.counts["radar"]["late"] == 299  # the last is in an open step
+    assert run.last("cloud_layers")["time"] == iso_time(end_s)
+
+
+def test_radiometer_files_that_come_hours_late_give_the_same_profiles():
+    run = Run().give("weather", START_S, END_S).give("radar", START_S, END_S)
+    assert "humidity_profile" not in run.poll_in_vain().advance().found
+    assert run.found["heavy_rain"]
+    run.give("radiometer", START_S, END_S).advance()
+    assert run.found["humidity_profile"] == replayed()["humidity_profile"][:-1]
+
+
+def test_nothing_closes_past_data_that_is_still_waiting():
+    run = Run().give_all(NOON_S, NOON_S + HOUR_S).give("weather", 0, 0, NOON_S + 900)
+    assert run.advance().last()["time"] == iso_time(NOON_S + 900)
+
+
+def test_a_short_silence_is_bridged_and_a_long_one_brings_no_empty_windows():
+    run = Run().give_all(NOON_S, NOON_S + 1800).give_all(NOON_S + 2300, NOON_S + 2700).advance()
+    assert len(run.found["humidity_profile"]) == 30
+    assert run.last()["quality"]["usable"]
+    year_on_s = NOON_S + 365 * 86_400
+    assert len(run.give_all(year_on_s, year_on_s + 900).advance().found["humidity_profile"]) == 41
+
+
+def test_a_clock_that_stands_still_does_not_fill_the_memory():
+    run = Run().give_all(NOON_S, NOON_S + 100).advance()
+    record = Scenario().records("radiometer", NOON_S + 95, NOON_S + 100)
+    for _ in range(3000):
+        run.pipeline.add("radiometer", replace(record))
+    assert sum(map(len, run.pipeline.memory.blocks["samples/radiometer"])) < 1100
