@@ -125,6 +125,7 @@ time,temperature_2m_max (°C)
         "valid\tlead_h\ttemperature_2m [F]\n2026-07-15T14:00+08:00\t0\t62.6\n"
         "2026-07-15T17:00+08:00\t3\t65.3\n2026-07-15T18:00+08:00\t4\tNA\n",
         OPEN_METEO_CSV,
+        OPEN_METEO_CSV.replace("28800", '"28,800"'),
     ],
 )
 def test_tables_as_people_save_them(text):

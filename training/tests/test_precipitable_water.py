@@ -84,7 +84,7 @@ def test_soundings_give_their_column(tmp_path):
     pd.DataFrame(levels | launch | {"latitude": 47, "longitude": 7}).to_parquet(
         tmp_path / "a.parquet"
     )
-    table = columns.from_soundings([tmp_path], None, print)
+    table = columns.from_soundings([tmp_path], None, None, print)
     assert table["pwv_mm"].tolist() == pytest.approx([0.8 * 7.67e-3 * 2000], rel=0.01)
 
 

@@ -84,7 +84,7 @@ def command(
         columns.from_tables, site=site, listing=listing, zone=timezone, headings=headings
     )
     parts = [read(tables)] if tables else []
-    parts += [columns.from_soundings(soundings, site, say)] if soundings else []
+    parts += [columns.from_soundings(soundings, site, listing, say)] if soundings else []
     other = read([also_score]) if also_score else None
     found = study(columns.joined(parts), test_from_s, restarts, seed, say)
     click.echo(card.export(found, other, mean_temperature, out, command_line(), remarks))

@@ -26,7 +26,8 @@ def export(own: Study, other: Study | None, folder: Path, command: str, notes: s
     if other:
         scores["other_table"] = _scores(other, {_EXPORTED: network.predict(other.test)[0]})
     nwp_k = own.earlier.features[TEMPERATURE]
-    regions = [region_around(station.site, REACH_DEG, REACH_M) for station in own.stations]
+    sites = [own.stations[number].site for number in np.unique(own.earlier.station)]
+    regions = [region_around(site, REACH_DEG, REACH_M) for site in sites]
     description: dict[str, Any] = {
         "name": folder.resolve().name,
         "version": "1",
@@ -48,7 +49,7 @@ def export(own: Study, other: Study | None, folder: Path, command: str, notes: s
         "training": {
             "method": network.recipe.label,
             "inputs": "NWP output and measured temperatures",
-            "stations": len(own.stations),
+            "stations": len(sites),
             "period": _period(own.earlier),
             "command": command,
         },
@@ -135,11 +136,14 @@ def _results(study: Study, scores: dict[str, Any], quoted: list[tuple[str, ...]]
             "{} to {}".format(*found["interval_percent"]),
             f"{found['mae_k']:.2f}",
             f"{found['rmse_k']:.2f}",
-            found["minimum_within_2_percent"] or "",
-            found["maximum_within_2_percent"] or "",
+            *(
+                "" if share is None else share
+                for share in (found["minimum_within_2_percent"], found["maximum_within_2_percent"])
+            ),
         )
         for label, found in methods.items()
     ]
+    stations = len(np.unique(study.earlier.station))
     compared = [label for label in methods if "gain_points" in methods[label]]
     by_lead = [
         (label, *methods[label]["by_lead_percent"], gain and "{:+} to {:+}".format(*gain))
@@ -152,7 +156,7 @@ def _results(study: Study, scores: dict[str, Any], quoted: list[tuple[str, ...]]
         else (" The table has no run times, so its series was cut into a run at every third hour.")
     )
     return [
-        f"{len(study.stations)} station(s). Fitted on {_period(study.earlier)}, with validation "
+        f"{stations} station(s). Fitted on {_period(study.earlier)}, with validation "
         f"from {iso_date(study.validation_from_s)}. Tested on {scores['period']}: "
         f"{len(study.test):,} runs, {np.isfinite(study.test.observed_k).sum():,} values.{cut}",
         markdown_table(header, [*quoted, *rows]),

@@ -12,7 +12,7 @@ import pandas as pd
 from edged.errors import EdgedError
 from edged.science.series import HOUR_S, hourly, lookup
 from edged.science.site import Site
-from edged.science.temperature_forecast import STEP_H, TEMPERATURE
+from edged.science.temperature_forecast import STEP_H
 from edged.science.thermodynamics import FREEZING_K, saturation_hpa
 from edged_drivers.blocks import Floats
 from edged_drivers.formats.nwp.layout import LEADS_H, LIMITS, lay_out
@@ -138,7 +138,8 @@ def _fields(rows: pd.DataFrame) -> dict[str, Floats]:
 
 def _cut_into_runs(time_s: Floats, fields: Mapping[str, Floats]) -> Forecast:
     """One unbroken series of forecasts, as a run at every third hour."""
-    start_s = time_s[np.isfinite(fields[TEMPERATURE]) & (time_s % (STEP_H * HOUR_S) == 0)]
+    phase_s = time_s % (STEP_H * HOUR_S)  # a three-hourly table may follow local time
+    start_s = time_s[phase_s == phase_s.min(initial=np.inf)]
     run_s = np.repeat(start_s, len(LEADS_H))
     valid_s = (start_s[:, None] + LEADS_H * HOUR_S).ravel()
     return lay_out(

@@ -60,7 +60,7 @@ def from_tables(
 
 
 def from_soundings(
-    paths: Sequence[Path], site: Site | None, warn: Callable[[str], None]
+    paths: Sequence[Path], site: Site | None, listing: Path | None, warn: Callable[[str], None]
 ) -> pd.DataFrame:
     ascents = read_ascents(paths, warn)
     table = pd.DataFrame(
@@ -71,7 +71,7 @@ def from_soundings(
     table["pwv_mm"] = ascents.iwv_kg_m2
     if site:
         table = table.fillna(vars(site))
-    return with_positions(table.dropna(subset="time_s"), None, None)
+    return with_positions(table.dropna(subset="time_s"), None, listing)
 
 
 def joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -62,7 +62,10 @@ class Estimator(nn.Module):
         network = copy.deepcopy(self)
 
         def loss(surface: Tensor, measured: Tensor, weight: Tensor) -> Tensor:
-            return (weight * ((network.column(surface) - measured) / network.usual_error(surface)).square()).mean()
+            return (
+                weight
+                * ((network.column(surface) - measured) / network.usual_error(surface)).square()
+            ).mean()
 
         arrays = [
             [self.inputs(part), part["pwv_mm"].to_numpy(), weights(part)]

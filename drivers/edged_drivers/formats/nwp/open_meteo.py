@@ -1,6 +1,7 @@
 """Replies of Open-Meteo's forecast API (open-meteo.com/en/docs), saved as JSON."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -57,6 +58,14 @@ def check_place(place_deg: tuple[float, float], origin: Origin) -> None:
         )
 
 
+def zone_offset_s(written: str) -> int:
+    """A spreadsheet may have grouped its thousands, or given it decimals."""
+    digits = re.sub(r"[.,]00?$|[.,'\s](?=\d{3}\b)", "", written)
+    if not re.fullmatch(r"[-+]?\d{1,5}", digits) or int(digits) % 900:
+        raise DriverError(f"utc_offset_seconds is {written[:40]!r}, which is no time zone's")
+    return int(digits)
+
+
 def one_run(valid_s: Floats, fields: Mapping[str, Floats]) -> Forecast:
     """A reply does not say which run it is from, so its first full UTC hour counts as the start."""
     if not ((valid_s > 0) & (valid_s < _YEAR_2200_S)).all() or (np.diff(valid_s) <= 0).any():
@@ -102,7 +111,7 @@ def _run(replies: list[Any], origin: Origin) -> Forecast:
     if isinstance(hourly["time"][0], str):
         # One offset holds for the whole reply, even across a change of summer time.
         local = np.array(hourly["time"], "datetime64[s]")
-        valid_s = local.astype(np.float64) - reply["utc_offset_seconds"]
+        valid_s = local.astype(np.float64) - zone_offset_s(str(reply["utc_offset_seconds"]))
     else:
         valid_s = np.array(hourly["time"], np.float64)
     fields = {}

@@ -11,7 +11,7 @@ from edged_drivers.driver import FileFormat, Origin
 from edged_drivers.errors import DriverError, Incomplete, OtherFormat
 from edged_drivers.formats.nwp.layout import HOUR_S, lay_out_final
 from edged_drivers.formats.nwp.names import VARIABLES, bare, choose_columns, unit_of
-from edged_drivers.formats.nwp.open_meteo import MAX_BYTES, check_place, one_run
+from edged_drivers.formats.nwp.open_meteo import MAX_BYTES, check_place, one_run, zone_offset_s
 from edged_drivers.lines import lines_of
 from edged_drivers.local_time import required_zone, utc_from_local
 from edged_drivers.samples import Forecast
@@ -21,7 +21,7 @@ LINES_ABOVE_HEADER = 50
 _RUN = re.compile("(run|init|issue|reference)(time|start)?(utc)?")
 _VALID = re.compile("(valid|validtime|time|datetime|timestamp)(utc)?")
 _LEAD = re.compile("(lead|leadtime|step)(h|hours?)?")
-_MISSING = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
+_MISSING = ("", "-", "na", "n/a", "nan", "null", "none")
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -61,7 +61,7 @@ def _column(names: list[str], pattern: re.Pattern[str]) -> int | None:
 def _number(cell: str) -> float:
     try:
         text = cell.replace(",", ".").replace("\u2212", "-").removesuffix("%")
-        return np.nan if cell.lower() in _MISSING else float(text)
+        return np.nan if cell.lower() in _MISSING or cell.startswith("#") else float(text)
     except ValueError:
         raise DriverError(f"{cell[:40]!r} is not a number") from None
 
@@ -122,7 +122,7 @@ def _decode(data: bytes, origin: Origin) -> list[Forecast]:
     rows = _rows(lines[number + 1 :], separator, header, (lead or 0) if valid is None else valid)
     columns = [list(cells) for cells in zip(*rows, strict=True)]
     facts = _preamble(lines[:number], separator)
-    offset_s = _number(facts["utcoffsetseconds"]) if "utcoffsetseconds" in facts else None
+    offset_s = zone_offset_s(facts["utcoffsetseconds"]) if "utcoffsetseconds" in facts else None
     if {"latitude", "longitude"} <= facts.keys():
         check_place((_number(facts["latitude"]), _number(facts["longitude"])), origin)
 
