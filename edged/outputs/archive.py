@@ -36,6 +36,15 @@ MAX_FILE_BYTES = 100_000_000  # a day has about a million
 SAME_SITE_DEG = 0.05  # allows for a position that was corrected
 _READ_S = 3 * 3600  # of messages at a time, to spare the daemon's memory
 _LACK_OF_DATA = Flag.TOO_FEW_SAMPLES | Flag.MISSING_INPUT | Flag.MODEL_FAILED
+# Spoiled steps leave too few samples as well, but then the old values were wrong.
+_SPOILED = (
+    Flag.RAIN
+    | Flag.WET_RADOME
+    | Flag.MAINTENANCE
+    | Flag.HEAVY_CLOUD
+    | Flag.FROZEN_SIGNAL
+    | Flag.INCONSISTENT_SPECTRUM
+)
 
 log = logging.getLogger(__name__)
 
@@ -147,7 +156,8 @@ def _results_to_keep(old: Results, pieces: Sequence[Results]) -> Booleans:
     keep = np.ones(len(old.time_s), np.bool_)
     for new in pieces:
         _, was, now = np.intersect1d(old.time_s, new.time_s, return_indices=True)
-        lacks_data = new.flags[now] & int(_LACK_OF_DATA) != 0
+        flags = new.flags[now]
+        lacks_data = (flags & int(_LACK_OF_DATA) != 0) & (flags & int(_SPOILED) == 0)
         lost_an_input = (old.inputs[was] & ~new.inputs[now] != 0) & (old.model == new.model)
         keep[was] = old.usable[was] & np.where(new.usable[now], lost_an_input, lacks_data)
     return keep

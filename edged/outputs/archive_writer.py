@@ -19,8 +19,10 @@ from edged.outputs.archive_layout import (
 )
 from edged.outputs.messages import iso_time
 from edged.products import all_products
-from edged.products.product import Product, Results, Variable
+from edged.products.product import ModelStamp, Product, Results, Variable
 from edged.science.flags import ChannelFlag, Flag, Input, words
+from edged.science.screening import MAX_TB_K, MIN_TB_K, SUN_DISTANCE_DEG
+from edged.science.spikes import SMALLEST_SPIKE_K
 from edged.science.steps import RADAR_LAYER_M, RADAR_LAYERS, STEP_S, Steps
 from edged_drivers.blocks import Floats
 from edged_drivers.netcdf import LOCK, UNIX_TIME
@@ -31,6 +33,10 @@ if TYPE_CHECKING:
 _MISSING_NUMBER = -(2**31) + 1
 _SECONDS = {"units": UNIX_TIME, "calendar": "standard"}
 _UP = {"standard_name": "height", "units": "m", "positive": "up", "axis": "Z"}
+_THRESHOLDS = (
+    f"Limits: {MIN_TB_K:g} to {MAX_TB_K:g} K, {SUN_DISTANCE_DEG:g} degrees from the sun, "
+    f"spikes from {SMALLEST_SPIKE_K:g} K"
+)
 
 # Some times, the points of a second dimension if there is one, and the values on them.
 Piece = tuple[Floats, Floats | None, Any]
@@ -50,7 +56,7 @@ def encode_day(day: Day) -> bytes:
         dataset = netCDF4.Dataset("day.nc", "w", memory=0)
         try:
             file = _File(dataset)
-            _add_station(file, day)
+            _add_station(file, day, {piece.model for _, pieces in found for piece in pieces})
             _add_axes(file, found, steps)
             for product, pieces in found:
                 _add_product(file, product, pieces)
@@ -114,10 +120,11 @@ class _File:
             variable[...] = values
 
 
-def _add_station(file: _File, day: Day) -> None:
+def _add_station(file: _File, day: Day, stamps: set[ModelStamp | None]) -> None:
     identity, site = day.identity, day.identity.site
-    stamps = {piece.model for pieces in day.results.values() for piece in pieces if piece.model}
-    models = sorted(f"{stamp.name} {stamp.version} sha256:{stamp.sha256}" for stamp in stamps)
+    models = sorted(
+        f"{stamp.name} {stamp.version} sha256:{stamp.sha256}" for stamp in stamps if stamp
+    )
     program = f"edged {version('edged')}"
     attributes = {
         "Conventions": "CF-1.8",
@@ -246,7 +253,7 @@ def _add_steps(file: _File, steps: Sequence[Steps]) -> None:
     not_run = " ".join(f"{word}_not_checked" for word in words(ChannelFlag, -1))
     more: dict[str, dict[str, Any]] = {
         "tb_k": {"ancillary_variables": "quality_flag quality_flag_status step_flags"},
-        "quality_flag": channel_flags,
+        "quality_flag": channel_flags | {"comment": _THRESHOLDS},
         "quality_flag_status": channel_flags | {"flag_meanings": not_run},
         "flags": _bits(Flag, "i4"),
     }

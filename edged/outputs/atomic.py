@@ -1,5 +1,6 @@
 """Files that are either whole or not there, through a crash, a power cut or a full disk."""
 
+import errno
 import fcntl
 import os
 from collections.abc import Iterator
@@ -29,6 +30,10 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             if isinstance(error, OSError) and error.filename in (None, str(draft)):
                 error.filename = str(path)
             raise
-        os.fsync(folder)
+        try:
+            os.fsync(folder)
+        except OSError as error:
+            if error.errno != errno.EINVAL:  # a share that cannot flush a folder
+                raise
     finally:
         os.close(folder)

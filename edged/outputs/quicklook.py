@@ -91,7 +91,7 @@ def _draw_profiles(figure: Figure, humidity: Axes, temperature: Axes, day: Day) 
             interpolation="nearest",
         )
         axes.set(ylabel="Height above station (km)", ylim=(0, height_m[-1] / 1000))
-        figure.colorbar(image, label=label, pad=0.01, ticks=levels[::2])
+        figure.colorbar(image, label=label, pad=0.01, ticks=MaxNLocator(steps=(1, 2, 5, 10)))
 
 
 def _draw_column(axes: Axes, day: Day, name: str, sd_name: str, label: str, colour: str) -> None:

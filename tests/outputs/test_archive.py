@@ -70,6 +70,12 @@ def test_a_model_and_its_grid_can_change_within_a_day(tmp_path):
         assert f"profile-lstm 2 sha256:{'b' * 64}" in dataset.models
 
 
+def test_a_model_whose_records_are_all_replaced_is_no_longer_named(tmp_path):
+    write(tmp_path, step_times(1, 40))
+    with netCDF4.Dataset(write(tmp_path, step_times(1, 40), model=NEWER_MODEL)) as dataset:
+        assert dataset.models == f"profile-lstm 2 sha256:{'b' * 64}"
+
+
 def test_a_new_product_needs_only_its_declaration(tmp_path, monkeypatch):
     variables = (Variable("energy_j", "J", 3, "Too large for whole thousandths"),)
     fog = ScheduledProduct(
@@ -117,7 +123,7 @@ def test_a_record_made_from_less_data_does_not_replace_a_fuller_one(tmp_path):
         time_s,
         seed=1,
         usable=np.array([False, True, False, True]),
-        flags=np.array([Flag.TOO_FEW_SAMPLES, 0, Flag.RAIN, 0]),
+        flags=np.array([Flag.TOO_FEW_SAMPLES, 0, Flag.RAIN | Flag.TOO_FEW_SAMPLES, 0]),
         inputs=np.array([0, Input.RADIOMETER, 0, Input.RADIOMETER | Input.SURFACE]),
     )
     empty = made_up.steps(time_s, seed=1, samples=0)
@@ -201,3 +207,15 @@ def test_replaying_the_archive_gives_the_profiles_that_the_instruments_files_gav
 
     assert len(profiles(first)) > 150, first.stderr
     assert profiles(again) == profiles(first)
+
+
+def test_the_names_that_stored_files_rely_on_stay(tmp_path):
+    estimates = "relative_humidity absolute_humidity temperature iwv lwp base top cape cin"
+    estimates += " k_index lifted_index freezing_level temperature_forecast_temperature"
+    others = "time height class peak tb frequency quality_flag quality_flag_status step_samples"
+    others += " step_flags surface_pressure surface_temperature surface_relative_humidity"
+    others += " radar_reflectivity heavy_rain_time column_usable column_flags column_model"
+    with netCDF4.Dataset(write(tmp_path, step_times(1, 40))) as dataset:
+        names = set(dataset.variables)
+    assert names >= {name + end for name in estimates.split() for end in ("", "_sd")}
+    assert names >= set(others.split())

@@ -59,12 +59,12 @@ export function paintReasons(plot, gaps) {
         textAlign: "center",
         textBaseline: "middle",
       });
-      const [width, height] = [context.measureText(reason).width + 8, 16 * devicePixelRatio];
+      const width = context.measureText(reason).width + 8;
       context.translate((left + right) / 2, box.top + box.height * 0.4);
       if (width > right - left) context.rotate(-Math.PI / 2);
-      context.fillStyle = colour;
-      context.fillRect(-width / 2, -height / 2, width, height);
-      context.fillStyle = INK;
+      Object.assign(context, { fillStyle: INK, strokeStyle: colour, lineJoin: "round" });
+      context.lineWidth = 4 * devicePixelRatio;
+      context.strokeText(reason, 0, 0);
       context.fillText(reason, 0, 0);
     });
   }

@@ -104,7 +104,7 @@ function note(message, cloud) {
     `From 30 minutes of ${listed(message.inputs)}`,
     message.quality.flags.length && `Flags: ${listed(message.quality.flags)}`,
     leftOut.length && `Left out: ${listed(leftOut)}`,
-    message.model && `Model ${message.model.name} ${message.model.version}`,
+    message.model && `Model ${message.model.name}, version ${message.model.version}`,
   ];
   return `${parts.filter(Boolean).join(". ")}.`;
 }
