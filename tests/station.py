@@ -49,5 +49,7 @@ def assert_delivers(subscriber, config):
     """All that a replay gives, in order, but for the last step, which is still open."""
     for product, expected in replayed(config).items():
         closed = expected[:-1] if len(expected) > 5 else expected
-        wait_until(lambda product=product, n=len(closed): len(subscriber.distinct(product)) >= n)
+        wait_until(
+            lambda name=product, closed=closed: len(subscriber.distinct(name)) >= len(closed)
+        )
         assert subscriber.distinct(product) == closed

@@ -6,7 +6,7 @@ import pytest
 
 from edged.errors import EdgedError
 from edged.models.install import install, roll_back
-from edged.models.library import Library
+from edged.models.library import Library, shipped_models
 from edged.models.runner import ModelError
 from edged.products import all_products
 from tests.models.copies import copy_of
@@ -31,10 +31,14 @@ def test_no_nan_reaches_a_model():
         PROFILE.run(window=window)
 
 
-def test_a_case_gives_the_same_bits_in_any_batch():
-    windows = np.random.default_rng(0).normal(TEST["inputs"]["window"], 0.1, (70, 20, 120))
-    alone, together = PROFILE.run(window=windows[41:42]), PROFILE.run(window=windows)
-    np.testing.assert_array_equal(alone["temperature_k"][0], together["temperature_k"][41])
+@pytest.mark.parametrize("model", shipped_models(), ids=lambda model: model.folder.name)
+def test_a_case_gives_the_same_bits_in_any_batch(model):
+    random, inputs = np.random.default_rng(0), model.manifest["test"]["inputs"]
+    cases = {name: random.normal(x, 0.05, (40, *np.shape(x))) for name, x in inputs.items()}
+    together = model.run(**cases)
+    for row in range(40):
+        alone = model.run(**{name: values[row : row + 1] for name, values in cases.items()})
+        np.testing.assert_equal(alone, {name: x[row : row + 1] for name, x in together.items()})
 
 
 def test_telemetry_is_off_before_the_runtime_loads():
