@@ -80,8 +80,8 @@ def command(
 ) -> None:
     """Run simulated instruments, and print the configuration that connects to them.
 
-    The default is `rpg yccr wxt`. While it runs, type a fault such as `wxt:unplug` to start it,
-    and `wxt:ok` to end it.
+    The default is `rpg yccr wxt`, on a summer day with a shower near 03:00 UTC. While it runs, type
+    a fault such as `wxt:unplug` to start it, and `wxt:ok` to end it.
     """
     if recorded and site is None:
         raise ConfigError("give --site LAT,LON,ALT: where the files were recorded")

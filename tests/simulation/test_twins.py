@@ -140,7 +140,7 @@ def test_a_finished_file_appears_when_its_hour_is_over(tmp_path):
 
 def test_nwp_runs_come_twice_a_day(tmp_path):
     write_files("nwp", tmp_path, START_S, START_S + 86_400)
-    assert (in_files(tmp_path, "nwp").time_s - SUMMER_DAY_S).tolist() == [43_200, 86_400]
+    assert (in_files(tmp_path, "nwp").time_s - SUMMER_DAY_S).tolist() == [0, 43_200, 86_400]
 
 
 def test_a_recording_is_played_in_another_format(tmp_path):

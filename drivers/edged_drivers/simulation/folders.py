@@ -124,14 +124,14 @@ class HourlyFiles(InFolder):
 
 
 class NwpFiles(InFolder):
-    """A file for each run, at 00:00 and 12:00 UTC."""
+    """A file for each run, at 00:00 and 12:00 UTC, from the last one before the start."""
 
     def __init__(
         self, sensor: Sensor, path: Path, position_deg: tuple[float, float], start_s: float
     ) -> None:
         super().__init__(sensor, path)
         self._position_deg = position_deg
-        self._run_s = -(-start_s // _RUN_EVERY_S) * _RUN_EVERY_S
+        self._run_s = start_s // _RUN_EVERY_S * _RUN_EVERY_S
 
     def _write(self, until_s: float, now_s: float) -> None:
         while self._run_s <= until_s:

@@ -82,6 +82,8 @@ def _named(name: str) -> Iterator[None]:
         cause = os.strerror(number) if isinstance(number, int) and number > 0 else str(error)
         if "exclusively lock" in str(error):
             cause = "another program is using it"
+        elif "device disconnected" in cause:
+            cause = "it was unplugged, or another program is reading it"
         elif cause == "Permission denied":
             cause += "; serial ports usually need the group dialout"
         raise OSError(f"{name}: {cause}") from error
