@@ -82,6 +82,9 @@ class Subscriber:
         """Every message of a product (or "status") so far, repeats included."""
         return list(self._messages[product])
 
+    def count(self, product):
+        return len(self._messages[product])
+
     def distinct(self, product):
         """In order of first arrival. A repeat must equal the first."""
         first = {}
