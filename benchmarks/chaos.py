@@ -71,9 +71,7 @@ def main(folder, seed=1, kills=200):
             found = site.subscriber.distinct(product)
             is_equal = found[: len(expected)] == expected
             repeats = site.subscriber.count(product) - len(found)
-            print(
-                f"{product}: {len(expected):,} expected; equal and in order: {is_equal}; {repeats} repeats"
-            )
+            print(f"{product}: {len(expected):,} due, {repeats} repeats, all equal: {is_equal}")
             is_whole &= is_equal
     return is_whole
 

@@ -169,5 +169,5 @@ def old_folders(folder, _options):
             first_s = time.monotonic() - started
             time.sleep(10)
             share, peak_mib = core_share(daemon, 20)
-            figures = f"{share * 50:.2f} ms a poll, {peak_mib:.0f} MiB; first product after {first_s:.1f} s"
+            figures = f"{share * 50:.2f} ms a poll, {peak_mib:.0f} MiB; started in {first_s:.1f} s"
             yield f"a folder of {label} ({72 * days:,} files)", figures

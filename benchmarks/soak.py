@@ -45,7 +45,5 @@ with tempfile.TemporaryDirectory() as scratch, station(folder := Path(scratch)) 
         if day == 2 or day % 5 == 0:
             time.sleep(3)  # for the archive to be written
             mib, store_mb = process.memory_info().rss / 2**20, daemon.status()["disk"]["store_mb"]
-            print(
-                f"| {day} | {mib:.0f} | {process.num_threads()} | {process.num_fds()} | {store_mb:.0f} |",
-                flush=True,
-            )
+            row = (day, round(mib), process.num_threads(), process.num_fds(), round(store_mb))
+            print("| {} | {} | {} | {} | {} |".format(*row), flush=True)

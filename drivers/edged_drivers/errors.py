@@ -19,3 +19,10 @@ class OtherFormat(DriverError):
 
 class PassedOver(DriverError):
     """A known file with nothing to retrieve from, such as a scan or a vendor's product."""
+
+
+def plainly(error: BaseException) -> str:
+    """An error as a user should read it: the system's without its number, and its file first."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error) or type(error).__name__

@@ -24,6 +24,7 @@ from edged.products import all_products
 from edged.products.product import ScheduledProduct
 from edged.science.channels import require_fit
 from edged.science.days import DAY_S
+from edged_drivers.errors import plainly
 from edged_drivers.samples import Brightness
 
 Finding = tuple[Literal["ok", "note", "FAIL"], str]
@@ -57,7 +58,7 @@ def _findings(check: Iterator[Finding]) -> list[Finding]:
     try:
         findings.extend(check)
     except (EdgedError, OSError) as error:
-        findings.append(("FAIL", str(error)))
+        findings.append(("FAIL", plainly(error)))
     return findings
 
 

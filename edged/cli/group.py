@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from edged.errors import EdgedError
-from edged_drivers.errors import DriverError
+from edged_drivers.errors import DriverError, plainly
 
 
 class LazyGroup(click.Group):
@@ -40,5 +40,5 @@ class LazyGroup(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly on it
         except (EdgedError, DriverError, OSError) as error:
-            click.echo(f"Error: {error}", err=True)
+            click.echo(f"Error: {plainly(error)}", err=True)
             ctx.exit(getattr(error, "exit_status", 1))

@@ -15,6 +15,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from edged.config import Mqtt
 from edged.errors import EdgedError
+from edged_drivers.errors import plainly
 
 ANSWER_S = 10.0
 _KEEPALIVE_S = 30
@@ -39,7 +40,9 @@ class Connection:
         try:
             self._client = self._connect(mqtt, client_id, will)
         except (OSError, ValueError) as error:  # ssl's errors are OSErrors
-            raise BrokerError(f"cannot connect to the broker {self._where}: {error}") from error
+            raise BrokerError(
+                f"cannot connect to the broker {self._where}: {plainly(error)}"
+            ) from error
         self._client.loop_start()
         try:
             # A broker that has kept our session has also kept the retained messages.

@@ -12,6 +12,7 @@ from edged.config import Instrument
 from edged.daemon.clock import StationClock
 from edged.science.site import Site
 from edged_drivers.driver import Origin, Reading, Source
+from edged_drivers.errors import plainly
 from edged_drivers.leaps import LeapFilter
 from edged_drivers.transports.folder import FolderSource
 
@@ -85,7 +86,7 @@ class Worker:
                 with closing(source):
                     self._read(source)
             except Exception as error:  # a driver from another package may raise anything
-                self._hand_over(Failure(str(error) or type(error).__name__))
+                self._hand_over(Failure(plainly(error)))
             has_worked = time.monotonic() - opened_at > LONGEST_BACK_OFF_S
             back_off_s = min(self._poll_s if has_worked else 2 * back_off_s, LONGEST_BACK_OFF_S)
             self._stopping.wait(back_off_s)

@@ -203,7 +203,9 @@ class FolderSource:
         except Incomplete:
             pass
         except Exception as error:  # a driver from another package may raise anything
-            self._news.problems.append(f"{file.reader.path}: {error}")
+            self._news.problems.append(
+                f"{file.reader.path}: {getattr(error, 'strerror', None) or error}"
+            )
             if isinstance(error, OSError):  # as when a share is busy: no need to await a change
                 file.version = (-1, -1)
                 self._watcher.follow(str(file.reader.path), file.version)
