@@ -7,6 +7,7 @@ import random
 import sys
 import tempfile
 import time
+from operator import ne
 from pathlib import Path
 
 from benchmarks.live import station
@@ -33,14 +34,18 @@ def instruments(folder, start_s, weather=None):
 
 
 def main(folder, seed=1, kills=200):
-    chance, is_down = random.Random(seed), False
+    chance, is_down, now_s = random.Random(seed), False, SUMMER_DAY_S
     with station(folder) as site:
         made, tables = instruments(folder, SUMMER_DAY_S)
         config = write_config(folder, site.broker.port, instruments=tables)
 
         def measure_until(days):
-            for instrument in made:
-                instrument.advance(SUMMER_DAY_S + days * DAY_S)
+            """In half hours, so that no instrument leaves another further behind than its wait."""
+            nonlocal now_s
+            while now_s < SUMMER_DAY_S + days * DAY_S:
+                now_s = min(now_s + 1800, SUMMER_DAY_S + days * DAY_S)
+                for instrument in made:
+                    instrument.advance(now_s)
 
         measure_until(0.1)
         first = site.start(config)  # a first start looks back only a day
@@ -73,6 +78,8 @@ def main(folder, seed=1, kills=200):
             repeats = site.subscriber.count(product) - len(found)
             print(f"{product}: {len(expected):,} due, {repeats} repeats, all equal: {is_equal}")
             is_whole &= is_equal
+            for live, due in [pair for pair in zip(found, expected, strict=False) if ne(*pair)][:1]:
+                print(f"  live:   {live}\n  replay: {due}")
     return is_whole
 
 

@@ -24,7 +24,7 @@ LONGEST_BACK_OFF_S = 30.0
 BURST = 500  # half of what mosquitto queues for a subscriber by default
 _UNANSWERED_S = 60.0
 _GOODBYE_S = 2.0
-_SAVE_EVERY_S = 1.0
+_SAVE_EVERY_S = 0.25
 
 
 @dataclass
@@ -154,7 +154,7 @@ class Publisher:
                 return min(max(1 / rate, 0.05), _SAVE_EVERY_S)
             self._allowance -= 1
             self._publish(connection, name, payload, row_id)
-        return _SAVE_EVERY_S if self._unsaved or self.error else 10.0
+        return _SAVE_EVERY_S if self._unsaved else 1.0 if self.error else 10.0
 
     def _publish(self, connection: Connection, name: str, payload: bytes, row_id: int = 0) -> None:
         self._topics[name].sent_at = time.monotonic()

@@ -6,7 +6,7 @@ from math import inf
 import numpy as np
 
 from edged.pipeline.memory import Memory
-from edged.pipeline.streams import Streams
+from edged.pipeline.streams import INSTANT_S, Streams
 from edged.products.product import Results, ScheduledProduct
 from edged.science.days import DAY_S
 from edged.science.record import RECORD_S, SERIES_S, Record, VapourColumns
@@ -86,11 +86,11 @@ class Schedule:
             return until_s
         if streams.complete:
             until_s = (until_s // STEP_S + 1) * STEP_S
-        until_s = min(until_s, streams.passed_s(kinds, kinds), streams.horizon_s - 1e-3)
-        joined_s = self._memory.times_s["joined"]
+        until_s = min(until_s, streams.passed_s(kinds, kinds), streams.horizon_s - INSTANT_S)
         awaits_columns = "vapour_columns" in kinds and streams.newest_s(["gnss"]) > -inf
-        if awaits_columns and not streams.has_ended and until_s - joined_s <= COLUMN_WAIT_S:
-            return min(until_s, joined_s)
+        awaits_columns &= not streams.has_ended
+        if awaits_columns and streams.is_within("radiometer", kinds, COLUMN_WAIT_S):
+            return min(until_s, self._memory.times_s["joined"])
         return until_s
 
     def _forget(self, oldest_due_s: float) -> None:

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from edged.pipeline.memory import Memory
-from edged.pipeline.streams import Streams
+from edged.pipeline.streams import INSTANT_S, Streams
 from edged.science.channels import on_channels, require_fit
 from edged.science.flags import ChannelFlag, Flag
 from edged.science.periods import Periods, at_times
@@ -22,7 +22,6 @@ from edged_drivers.blocks import Block, Floats, Integers
 from edged_drivers.samples import Brightness, Housekeeping, Radar, Surface
 
 LATE_RADIOMETER_S = 3 * 86_400  # how long the others' steps are kept for its files
-_JUST_BEFORE_S = 1e-3  # a logger stamps the end of its period, so 12:00 belongs to the one before
 
 B = TypeVar("B", bound=Block)
 
@@ -71,10 +70,11 @@ class Stepper:
     def close_series(self) -> Surface | None:
         """The next ten-minute means, for the hourly and daily products."""
         until_s = min(self._own_pace_s("surface"), self._streams.passed_s(["surface"], ["surface"]))
+        until_s = min(until_s, self._streams.horizon_s - INSTANT_S)  # a record may wait just there
         means = []
         for name in self._sensors:
-            if records := self._take(f"series/{name}", Surface, until_s, SERIES_S, _JUST_BEFORE_S):
-                periods = Periods(records.time_s - _JUST_BEFORE_S, SERIES_S)
+            if records := self._take(f"series/{name}", Surface, until_s, SERIES_S, INSTANT_S):
+                periods = Periods(records.time_s - INSTANT_S, SERIES_S)
                 means.append(surface_means(records, periods, SERIES_S))
         if not means:
             return None

@@ -9,6 +9,9 @@ from edged.pipeline.memory import Memory
 from edged.science.steps import STEP_S
 from edged_drivers.blocks import Block
 
+# Sets (start, end] apart from [start, end): a logger's 12:00 belongs to the period before it.
+INSTANT_S = 1e-3
+
 _YEAR_1971_S, _YEAR_2200_S = 31_536_000, 7_258_118_400
 
 
@@ -80,15 +83,24 @@ class Streams:
 
     def passed_s(self, kinds: Collection[str], leaders: Collection[str]) -> float:
         """How far every stream of these kinds has come that is not overdue behind the leaders."""
-        passed_s = self.horizon_s
-        for feed, newest_s in () if self.complete else self._of(kinds):
-            lead_s = max(self._seen[feed.name][0].get(kind, -inf) for kind in leaders)
-            # One that has never delivered is waited for from the leaders' first record.
-            firsts_s = [self._times_s[f"first/{kind}"] for kind in leaders]
-            since_s = max(newest_s, min((s for s in firsts_s if s > -inf), default=inf))
-            if lead_s <= since_s + feed.wait_s:
-                passed_s = min(passed_s, newest_s)
-        return passed_s
+        awaited_s = [
+            newest_s
+            for feed, newest_s in (() if self.complete else self._of(kinds))
+            if self._lag_s(feed, newest_s, leaders) <= feed.wait_s
+        ]
+        return min([self.horizon_s, *awaited_s])
+
+    def is_within(self, kind: str, leaders: Collection[str], wait_s: float) -> bool:
+        """Whether any stream of this kind is no further than that behind the leaders."""
+        return any(self._lag_s(*stream, leaders) <= wait_s for stream in self._of([kind]))
+
+    def _lag_s(self, feed: Feed, newest_s: float, leaders: Collection[str]) -> float:
+        if self.complete:
+            return min(self.newest_s(leaders), self.horizon_s) - newest_s
+        lead_s = max(self._seen[feed.name][0].get(kind, -inf) for kind in leaders)
+        # One that has never delivered is waited for from the leaders' first record.
+        firsts_s = [self._times_s[f"first/{kind}"] for kind in leaders]
+        return lead_s - max(newest_s, min((s for s in firsts_s if s > -inf), default=inf))
 
     def _of(self, kinds: Collection[str]) -> Iterator[tuple[Feed, float]]:
         for feed in self.feeds:

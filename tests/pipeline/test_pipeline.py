@@ -145,3 +145,11 @@ def test_a_clock_that_stands_still_does_not_fill_the_memory():
     for _ in range(3000):
         run.pipeline.add("radiometer", replace(record))
     assert sum(map(len, run.pipeline.memory.blocks["samples/radiometer"])) < 1100
+
+
+def test_a_record_on_the_hour_counts_for_that_hour_though_it_starts_the_next_file():
+    run, hour_s = Run(complete=True), SUMMER_DAY_S + 3 * HOUR_S  # in the shower
+    for feed in FEEDS:
+        run.give(feed.name, START_S, hour_s - 1, waiting_from_s=hour_s)
+    run.advance().give_all(hour_s - 1, END_S).pipeline.streams.end()
+    assert run.advance().found == replayed()
