@@ -254,6 +254,11 @@ def test_the_clear_sky_offset_is_learnt_and_held_through_cloud():
     assert [message["lwp_g_m2"] for message in found[15:]] == pytest.approx(cloud_g_m2[15:], abs=3)
 
 
+def test_a_negative_offset_is_taken_off_from_the_first_step():
+    found = published(steps(20, lwp_g_m2=-30), "column")
+    assert [message["lwp_g_m2"] for message in found] == pytest.approx([0] * 20, abs=3)
+
+
 def test_still_cloud_that_the_radar_sees_is_no_offset():
     block = steps(HOUR, lwp_g_m2=40)
     block.radar_dbz[:] = -41

@@ -43,6 +43,8 @@ def follow(last: ClearSky | None, steps: Steps, good: Booleans, lwp_g_m2: Floats
             if calm == CALM_STEPS:
                 clear = min(clear + 1, MEAN_STEPS)
                 offset += (lwp - offset) / clear
+            elif not clear:  # until a clear sky has been seen, the offset is at most this
+                offset = min(offset, lwp)
         elif samples:
             calm = 0
         rows.append((calm, level, clear, offset))
