@@ -10,10 +10,10 @@ import orjson
 from typing_extensions import TypedDict
 
 from edged.errors import ConfigError, EdgedError
+from edged.models.library import Library, shipped_models
 from edged.outputs.atomic import replacing
 from edged.science.channels import listed, match_channels
 from edged.science.screening import Care
-from edged_drivers.blocks import Floats
 
 if TYPE_CHECKING:
     from edged.config import Config
@@ -50,8 +50,12 @@ def write_work(data_dir: Path, work: list[Work]) -> None:
         file.write(orjson.dumps(work, option=orjson.OPT_INDENT_2))
 
 
-def require_known_channels(config: "Config", model_ghz: Floats) -> None:
+def require_known_channels(config: "Config", library: Library) -> None:
     """A mistyped frequency would otherwise leave a bad channel in use, unnoticed."""
+    models = (*shipped_models(), *library.installed)
+    model_ghz = np.array(
+        sorted({f for each in models for f in each.manifest.get("frequency_ghz", ())})
+    )
     named = {
         "channels.exclude_ghz": config.channels.exclude_ghz,
         "channels.offset": [offset.frequency_ghz for offset in config.channels.offset],

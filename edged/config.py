@@ -47,6 +47,17 @@ def _topic_level(name: str) -> str:
     return name
 
 
+def _text(value: Any) -> Any:
+    """A station number or a protocol version may be written without quotes."""
+    return str(value) if type(value) is int else value
+
+
+def _bare_host(host: str) -> str:
+    if "/" in host or host.count(":") == 1:
+        raise ValueError("give the name or address alone, and the port in its own key")
+    return host
+
+
 def _number(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("a number is needed")
@@ -55,6 +66,8 @@ def _number(value: Any) -> Any:
 
 def _moment(value: Any) -> Any:
     """A date is its midnight, and a time without a zone is UTC like every other here."""
+    if isinstance(value, str):
+        value = datetime.fromisoformat(value)
     if isinstance(value, datetime):
         return value if value.tzinfo else value.replace(tzinfo=UTC)
     return (
@@ -75,7 +88,12 @@ class _Table(BaseModel):
 
 
 class Station(_Table):
-    id: Annotated[str, Field(min_length=1, max_length=64), AfterValidator(_topic_level)]
+    id: Annotated[
+        str,
+        Field(min_length=1, max_length=64),
+        BeforeValidator(_text),
+        AfterValidator(_topic_level),
+    ]
     latitude: Number = Field(ge=-90, le=90)
     longitude: Number = Field(ge=-180, le=180)
     altitude_m: Number = Field(ge=-500, le=9000)
@@ -112,9 +130,11 @@ def _instrument(table: Any, info: ValidationInfo) -> Instrument:
     if not (isinstance(name, str) and name and isinstance(driver_name, str)):
         raise ValueError("it needs the keys name and driver, both text")
     try:
-        driver = load_driver(driver_name)
+        driver = load_driver(driver_name := driver_name.lower())
     except DriverError as error:
         raise ValueError(f"driver: {error}") from error
+    if keys.get("path") == "":
+        raise ValueError("path is empty")
     settings: Settings = TypeAdapter(driver.settings).validate_python(keys)
     links = ["path"] * bool(driver.formats) + ["port"] * bool(driver.connect)
     given = ["path"] * bool(settings.path) + ["port"] * bool(settings.port or settings.host)
@@ -126,9 +146,9 @@ def _instrument(table: Any, info: ValidationInfo) -> Instrument:
 
 
 class Mqtt(_Table):
-    host: str = Field(min_length=1)
+    host: Annotated[str, Field(min_length=1), AfterValidator(_bare_host)]
     port: Port | None = None
-    protocol: Literal["5", "3.1.1"] = "5"
+    protocol: Annotated[Literal["5", "3.1.1"], BeforeValidator(_text)] = "5"
     username: str | None = None
     password_file: FilePath | None = None
     tls: bool = False
@@ -152,6 +172,12 @@ class Mqtt(_Table):
     @property
     def address(self) -> tuple[str, int]:
         return self.host, self.port or (8883 if self.uses_tls else 1883)
+
+    def require_files(self) -> None:
+        """For the commands that connect. Others may run as a user who cannot see these."""
+        for key in ("password_file", "ca_file", "certificate_file", "key_file"):
+            if (path := getattr(self, key)) and not os.access(path, os.R_OK):
+                raise ConfigError(f"mqtt.{key}: {path} does not exist, or cannot be read")
 
     def password(self) -> str | None:
         if self.password_file:
@@ -248,6 +274,10 @@ def explain(error: ValidationError) -> str:
             text = "unknown key; check its spelling"
         elif mistake["type"] == "missing":
             text = "this key is required"
+        elif mistake["type"] == "tuple_type":
+            text = f"write [[{key}]]" if isinstance(found, dict) else "write a list, as in [1, 2]"
+        elif mistake["type"].startswith("zoneinfo"):
+            text = f'{found!r:.60} is no zone; write "Asia/Shanghai", or "Etc/GMT-8" for UTC+8'
         else:
             text = mistake["msg"].removeprefix("Value error, ")
             text += "" if isinstance(found, dict | list) else f" (found {found!r:.60})"

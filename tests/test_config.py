@@ -24,6 +24,8 @@ from tests.support import edged
         ('path = "rpg"', "", "instrument[1]: the driver rpg needs path"),
         ('path = "rpg"', 'path = "rpg"\ntimezone = "Beijing"', "instrument[1].timezone"),
         ('path = "rpg"', 'path = "rpg"\nwait = 3', "instrument[1].wait: unknown key"),
+        ('host = "127.0.0.1"', 'host = "mqtt://127.0.0.1"', "mqtt.host"),
+        ("[[instrument]]", "[instrument]", "write [[instrument]]"),
         ("poll_s = 0.05", "poll_s = 0", "poll_s"),
         ("port = 1\n", "port = 70000\n", "mqtt.port"),
         ("[page]", '[[instrument]]\nname = "b"\ndriver = "rpg"\npath = "b"\n[page]', "only one"),

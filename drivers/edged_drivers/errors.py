@@ -1,5 +1,11 @@
 """What a driver can raise. Each message says what was found and, where it can, what to do."""
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from edged_drivers.blocks import Block
+
 
 class DriverError(Exception):
     """The input cannot be used."""
@@ -7,6 +13,8 @@ class DriverError(Exception):
 
 class Incomplete(DriverError):
     """The file stops short. It may still be being written, so it is tried again when it changes."""
+
+    blocks: Sequence["Block"] = ()  # the whole records before that, where they are known
 
 
 class MissingZone(DriverError):

@@ -62,6 +62,10 @@ class Radar(Block):
     height_m: Floats  # gate centres above the instrument, rising
     reflectivity_dbz: Floats  # (record, gate), float32
 
+    def measured(self) -> Booleans:
+        """Which profiles have any gate that was measured."""
+        return np.asarray(~np.isnan(self.reflectivity_dbz).all(axis=1))
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Surface(Block):

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 import click
+import numpy as np
 
 from edged.care import require_known_channels
 from edged.cli.options import config_option
@@ -24,8 +25,10 @@ from edged.products import all_products
 from edged.products.product import ScheduledProduct
 from edged.science.channels import require_fit
 from edged.science.days import DAY_S
+from edged.science.guards.inputs import PRESSURE_DEPARTURE_HPA
+from edged.science.thermodynamics import standard_pressure_hpa
 from edged_drivers.errors import plainly
-from edged_drivers.samples import Brightness
+from edged_drivers.samples import Brightness, Surface
 
 Finding = tuple[Literal["ok", "note", "FAIL"], str]
 
@@ -35,8 +38,9 @@ Finding = tuple[Literal["ok", "note", "FAIL"], str]
 @click.option("--wait", "wait_s", default=70.0, show_default=True, help="Seconds to wait for data.")
 def command(config: Config, wait_s: float) -> None:
     """Try a configuration against its instruments, models and broker. It changes nothing."""
+    config.mqtt.require_files()
     library = Library(config.station.site, config.station.data_dir)
-    require_known_channels(config, library.frequency_ghz())
+    require_known_channels(config, library)
     checks = [
         *(("data_dir", _data_dir(config)), ("broker", _broker(config))),
         *((each.name, _instrument(config, each, library, wait_s)) for each in config.instruments),
@@ -112,6 +116,23 @@ def _instrument(
     if isinstance(block, Brightness):
         require_fit(block.frequency_ghz, library.frequency_ghz())
         yield "ok", "its channels fit the model"
+        if len(set(config.channels.exclude_ghz)) > len(library.frequency_ghz()) / 4:
+            yield "FAIL", "channels.exclude_ghz leaves out over a quarter, so nothing is retrieved"
+    if isinstance(weather := found.newest.get(Surface.kind), Surface):
+        yield from _weather(weather, config.station.altitude_m)
+
+
+def _weather(records: Surface, altitude_m: float) -> Iterator[Finding]:
+    """The newest values, for comparing with the sensor's own display."""
+    newest = {
+        name: float(values[np.isfinite(values)][-1])
+        for name, values in records.columns().items()
+        if name != "time_s" and np.isfinite(values).any()
+    }
+    yield "ok", ", ".join(f"{name} {value:.1f}" for name, value in newest.items()) or "no values"
+    usual_hpa = standard_pressure_hpa(altitude_m)
+    if abs(newest.get("pressure_hpa", usual_hpa) - usual_hpa) > PRESSURE_DEPARTURE_HPA:
+        yield "FAIL", f"that pressure does not fit altitude_m, where {usual_hpa:.0f} hPa is usual"
 
 
 def _models(config: Config, library: Library) -> Iterator[Finding]:

@@ -15,7 +15,7 @@ from edged.outputs.archive_format import ARCHIVE
 from edged.outputs.messages import iso_time
 from edged_drivers.blocks import Block
 from edged_drivers.driver import Origin, Settings
-from edged_drivers.errors import DriverError, MissingZone, PassedOver
+from edged_drivers.errors import DriverError, Incomplete, MissingZone, PassedOver
 from edged_drivers.formats.gnss_sites import SeveralSites
 from edged_drivers.registry import all_formats
 from edged_drivers.samples import Brightness, Radar
@@ -51,6 +51,11 @@ def _summary(path: Path, timezone: ZoneInfo | None) -> dict[str, Any]:
     try:
         _, blocks, damaged = reader.decode_all()
         more["damaged"] = damaged
+    except Incomplete as error:
+        if not any(blocks := list(error.blocks)):
+            raise
+        more["incomplete"] = str(error)
+        click.echo(f"{path}: {error}", err=True)
     except PassedOver as reason:
         blocks, more["passed_over"] = [], str(reason)
     except SeveralSites as several:
@@ -77,7 +82,14 @@ def _contents(blocks: Sequence[Block]) -> dict[str, Any]:
     if not blocks or not len(first := blocks[0]):
         return {}
     if isinstance(first, Radar):
-        return {"gates": len(first.height_m), "height_range_m": first.height_m[[0, -1]].tolist()}
+        return {
+            "gates": len(first.height_m),
+            "height_range_m": first.height_m[[0, -1]].tolist(),
+            # Taken off the zenith, or with a dead transmitter.
+            "unmeasured_records": sum(
+                int((~b.measured()).sum()) for b in blocks if isinstance(b, Radar)
+            ),
+        }
     alike = [block for block in blocks if _axes(block) == _axes(first)]
     means = {
         f"mean_{name}": _mean(values)

@@ -3,7 +3,7 @@
 import logging
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
@@ -20,6 +20,7 @@ from edged.pipeline.memory import Memory
 from edged.pipeline.pipeline import Pipeline
 from edged.pipeline.recordings import Recordings
 from edged.pipeline.replay import DailyFiles, InTimeOrder, replay
+from edged.science.flags import Flag, words
 from edged.science.site import Site
 
 if TYPE_CHECKING:
@@ -60,13 +61,14 @@ def command(
     recordings = Recordings(paths, identity.site, instruments, timezone, _Progress().show)
     pipeline = Pipeline(identity.site, recordings.feeds, library, Memory(), complete=True)
     if config:
-        require_known_channels(config, pipeline.stepper.frequency_ghz)
+        require_known_channels(config, library)
         pipeline.stepper.care = station_care(config)
 
     ordered = InTimeOrder(identity.id) if jsonl else None
     daily = DailyFiles(out, identity) if out else None
     made: Counter[str] = Counter()
     usable: Counter[str] = Counter()
+    reasons: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for output, settled_s in replay(recordings, pipeline):
         if ordered:
             sys.stdout.buffer.writelines(
@@ -77,16 +79,21 @@ def command(
         for name, results in output.results:
             made[name] += len(results.time_s)
             usable[name] += int(results.usable.sum())
+            for bits in results.flags[~results.usable].tolist():
+                reasons[name].update(words(Flag, bits))
     sys.stdout.flush()
 
     files = ", ".join(f"{count:,} {fate}" for fate, count in recordings.counts.items())
     log.info("Files: %s", files or "none")
     for name, count in sorted(made.items()):
-        log.info("%s: %s, of which %s usable", name, f"{count:,}", f"{usable[name]:,}")
+        flags = ", ".join(f"{flag} {times:,}" for flag, times in reasons[name].most_common(3))
+        others = f"; the others: {flags}" if flags else ""
+        log.info("%s: %s, of which %s usable%s", name, f"{count:,}", f"{usable[name]:,}", others)
     if recordings.counts["unfit"] and not made["humidity_profile"]:
         raise EdgedError("no profiles: the radiometer's channels do not fit the model")
     if not made:
-        raise EdgedError("nothing in these files gives a product; --verbose names each")
+        hint = "; --verbose says why files are passed over" * (recordings.counts["passed over"] > 0)
+        raise EdgedError(f"nothing in these files gives a product{'' if verbose else hint}")
     if not (jsonl or out):
         log.info("Nothing was written: add --jsonl or --out DIR.")
 

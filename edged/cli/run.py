@@ -16,6 +16,7 @@ from edged.logs import log_to_stderr
 @config_option
 def command(config: Config) -> None:
     """Run the daemon, until SIGTERM or Ctrl-C."""
+    config.mqtt.require_files()
     log_to_stderr()
     faulthandler.enable()  # the watchdog's SIGABRT then shows where each thread was stuck
     share_one_arena()

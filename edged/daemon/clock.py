@@ -36,6 +36,10 @@ class StationClock:
         """The latest stamp that can be believed."""
         return self.now_s() + AHEAD_S if self.is_trusted else inf
 
+    @property
+    def is_set(self) -> bool:
+        return self.is_trusted or self._pc() > _YEAR_2025_S
+
     def pc_offset_s(self) -> float:
         return self._pc() - self.now_s()
 
@@ -44,6 +48,8 @@ class StationClock:
         pc_s, offset_s = self._pc(), self.pc_offset_s()
         self.steps += abs(offset_s - self._pc_offset_s) > _STEP_S
         is_confirmed = stamp_s is not None and abs(stamp_s - pc_s) < AGREE_S and pc_s > _YEAR_2025_S
+        # A file that arrives late confirms a step too, if only the new time allows its stamps.
+        is_confirmed |= stamp_s is not None and self.latest_s() < stamp_s < pc_s + AGREE_S
         if self.is_trusted:
             is_taken = is_confirmed and abs(offset_s) > _STEP_S
         else:

@@ -47,6 +47,7 @@ class Daemon:
             log.info("Station %s is running", config.station.id)
             self._loop(station, publisher, upkeep, reporter)
             systemd.notify("STOPPING=1")
+            station.save(now=True)  # not after an exception, when the state may be half changed
 
     def stop(self) -> None:
         """From any thread, or from a signal handler, where taking a lock could deadlock."""

@@ -122,7 +122,9 @@ class Reporter:
         with suppress(StoreError):  # the station reports it
             self._backlog, self._store_mb = Outbox(self._store).backlog(), self._store.size_mb()
             if self._health_commits != station.commits:
-                self._health = product_health(self._store, station.pipeline.memory)
+                self._health = product_health(
+                    self._store, station.pipeline.memory, self._config.channels.exclude_ghz
+                )
                 self._health_commits = station.commits
         problems += [*station.errors.values(), *station.pipeline.failures.values()]
         problems += self._health.problems

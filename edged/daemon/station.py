@@ -7,8 +7,9 @@ from math import inf
 
 from edged.care import LOG_NAME, Work, read_work, require_known_channels, station_care
 from edged.config import Config
-from edged.daemon.clock import station_clock
+from edged.daemon.clock import AHEAD_S, station_clock
 from edged.daemon.intake import Intake
+from edged.daemon.recovery import WARM_UP_S, sent_until_s
 from edged.daemon.trends import add_to_trends
 from edged.errors import EdgedError
 from edged.models.library import Library, installations
@@ -18,6 +19,7 @@ from edged.products import all_products
 from edged.science.days import DAY_S, day_of
 from edged.science.steps import Steps
 from edged.store.writer import Store, StoreError
+from edged_drivers.transports.folder import resuming_at
 
 log = logging.getLogger(__name__)
 
@@ -37,15 +39,21 @@ class Station:
         self._messages: list[Message] = []
         self._steps: list[Steps] = []
         self._saved_at = time.monotonic()
-        self._followed: object = None
+        self._followed = self._engineers_files()
 
         memory, positions = store.resume()
+        self._generation = 0
+        self._sent_s = sent_until_s(config.station.data_dir) if store.generation else {}
+        if steady_s := self._sent_s.get("column"):
+            positions = {
+                each.name: resuming_at(steady_s - WARM_UP_S) for each in config.instruments
+            }
         self.clock = station_clock(config, memory.times_s["clock"])
         site, feeds = config.station.site, [instrument.feed for instrument in config.instruments]
-        self.pipeline = Pipeline(site, feeds, Library(site, config.station.data_dir), memory)
-        self.pipeline.stepper.care = station_care(config, [])
-        self.follow_engineer()
-        require_known_channels(config, self.pipeline.stepper.frequency_ghz)
+        library = self._library()
+        require_known_channels(config, library)
+        self.pipeline = Pipeline(site, feeds, library, memory)
+        self._read_work()
         self.intakes = [
             Intake(each, site, positions.get(each.name, {}), self.pipeline, self.clock, wake)
             for each in config.instruments
@@ -70,6 +78,7 @@ class Station:
             message
             for name, results in output.results
             for message in messages(self._config.station.id, all_products()[name], results)
+            if message.time_s > self._sent_s.get(name, -inf)
         ]
         self._messages += sorted(new, key=lambda message: message.time_s)
         return has_read
@@ -79,7 +88,7 @@ class Station:
         wait_s = _IDLE_SAVE_S
         if "store" in self.errors:
             wait_s = _RETRY_S
-        elif self._messages:
+        elif self._messages or self._generation != self._store.generation:
             wait_s = 0
         elif any(intake.has_unsaved_samples for intake in self.intakes):
             wait_s = PORT_SAVE_S
@@ -95,44 +104,59 @@ class Station:
             self._note("store", f"nothing can be stored, so products are held back: {error}")
             return False
         self._note("store", None)
+        is_new_file, self._generation = (
+            self._generation != self._store.generation,
+            self._store.generation,
+        )
         for intake in self.intakes:
             intake.has_unsaved_samples = False
         saved, self._messages, self._steps = self._messages, [], []
         self.commits += bool(saved)
         self.day_s = max([self.day_s, *(day_of(message.time_s) for message in saved[-1:])])
-        return bool(saved)
+        return bool(saved) or is_new_file
 
     def follow_engineer(self) -> None:
         """Takes up what `edged maintenance` and `edged models` have changed, between two steps."""
-        data_dir = self._config.station.data_dir
-        files = (data_dir / LOG_NAME, data_dir / "models")
-        versions = [path.stat().st_mtime_ns if path.exists() else None for path in files]
-        if self._followed == (followed := (versions, installations(data_dir))):
+        if self._followed == (followed := self._engineers_files()):
             return
-        self._followed = followed
-        try:
-            self.work = read_work(data_dir)
-            self.pipeline.stepper.care = station_care(self._config, self.work)
-            self._note("maintenance", None)
-        except (EdgedError, OSError) as error:
-            self._note("maintenance", str(error))
-        library = Library(self._config.station.site, data_dir)
-        self._note("models", "; ".join(library.problems) or None)
-        self.pipeline.use(library)
+        self._followed, channels_ghz = followed, self.pipeline.stepper.frequency_ghz.tolist()
+        self._read_work()
+        self.pipeline.use(self._library())
+        if channels_ghz != self.pipeline.stepper.frequency_ghz.tolist():  # it may fit now
+            for intake in self.intakes:
+                intake.read_again()
 
     def close(self) -> None:
         for intake in self.intakes:
             intake.stop()
-        self.save(now=True)
+
+    def _engineers_files(self) -> object:
+        data_dir = self._config.station.data_dir
+        paths = [data_dir / LOG_NAME, *installations(data_dir)]
+        return [(path, path.stat().st_mtime_ns) for path in paths if path.exists()]
+
+    def _read_work(self) -> None:
+        try:
+            self.work = read_work(self._config.station.data_dir)
+            self._note("maintenance", None)
+        except (EdgedError, OSError) as error:
+            self._note("maintenance", str(error))
+        self.pipeline.stepper.care = station_care(self._config, self.work)
+
+    def _library(self) -> Library:
+        library = Library(self._config.station.site, self._config.station.data_dir)
+        self._note("models", "; ".join(library.problems) or None)
+        return library
 
     def _take_clock_step(self) -> None:
         log.warning("The PC's clock has stepped, and the daemon now follows it")
         memory, now_s = self.pipeline.memory, self.clock.now_s()
-        if max(memory.times_s.values(), default=-inf) > now_s + DAY_S:
-            memory.forget_after(now_s)
+        # Profiles that went out less than a day ahead are waited out, and not published twice.
+        if not now_s + AHEAD_S < memory.times_s["retrieved"] < now_s + DAY_S:
+            memory.forget_after(now_s + AHEAD_S)
             self.day_s = -inf
         for intake in self.intakes:
-            intake.after_clock_step()
+            intake.read_again()
 
     def _note(self, cause: str, error: str | None) -> None:
         if error:

@@ -64,12 +64,13 @@ class Worker:
         )
         self._stopping = threading.Event()
         self._busy_since = inf
+        self.hung_s = max(10.0, 30 * self._poll_s)
         # A daemon thread, because one that hangs on a dead share cannot be ended.
         threading.Thread(target=self._run, name=instrument.name, daemon=True).start()
 
     @property
     def is_hung(self) -> bool:
-        return time.monotonic() - self._busy_since > max(10.0, 30 * self._poll_s)
+        return time.monotonic() - self._busy_since > self.hung_s
 
     def take(self) -> list[Reading | Failure]:
         return [self._news.get() for _ in range(self._news.qsize())]
@@ -92,7 +93,7 @@ class Worker:
             self._stopping.wait(back_off_s)
 
     def _read(self, source: Source) -> None:
-        leaps = LeapFilter()
+        leaps = LeapFilter(self._clock.latest_s)
         while not self._stopping.is_set():
             self._busy_since = time.monotonic()
             reading = source.read()

@@ -30,8 +30,7 @@ def install(source: Path, data_dir: Path, site: Site, radiometer_ghz: Floats | N
         verify(model)
         _require_same_interface(model)
         if not covers(model.manifest, site):
-            regions = model.manifest["regions"]
-            raise ModelError(f"{model.folder} is not valid at this station, only in {regions}")
+            raise ModelError(f"{model.folder} is not valid at this station; its README says where")
     _require_same_channels(models, Library(site, data_dir), radiometer_ghz)
 
     folder = data_dir / "models"

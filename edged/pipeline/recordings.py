@@ -20,8 +20,10 @@ from edged_drivers.blocks import Block
 from edged_drivers.driver import Format, Origin, Settings
 from edged_drivers.errors import PassedOver
 from edged_drivers.registry import driver_names, load_driver
-from edged_drivers.transports.files import FileReader
+from edged_drivers.samples import Radar
+from edged_drivers.transports.files import FileReader, earliest_s
 from edged_drivers.transports.merge import FileQueue
+from edged_drivers.transports.watch import Watcher
 
 if TYPE_CHECKING:
     from edged.config import Instrument
@@ -89,8 +91,9 @@ class Recordings:
             with self._reporting(reader):
                 reader.look()
                 latest[path.suffix] = reader.format
+                if reader.next_s == inf:  # a lone last line may be all that it holds
+                    reader.next_s = earliest_s(FileReader(path, origins).decode_all()[1])
                 if reader.next_s == inf:
-                    reader.finish()
                     raise PassedOver("it holds no records with a time")
                 self._feed_of[reader] = feeds[reader.format]
                 self._queue.add(reader)
@@ -101,8 +104,10 @@ class Recordings:
         with self._reporting(reader):
             for block in reader.read():
                 add(name, believable(block))
+                if isinstance(block, Radar) and not block.measured().any():
+                    log.warning("%s: off the zenith, or its transmitter is dead", reader.path)
             if damaged := reader.new_damage():
-                log.warning("%s: skipped %d damaged records", reader.path, damaged)
+                log.warning("%s: skipped damage or wrong stamps, %d times", reader.path, damaged)
             if reader.next_s == inf:
                 for block in reader.finish():
                     add(name, believable(block))
@@ -139,6 +144,5 @@ def _claims(
 def _files_in(paths: Iterable[Path]) -> list[Path]:
     files: list[Path] = []
     for path in paths:
-        inside = (found for found in path.rglob("[!.]*") if found.is_file())
-        files += sorted(inside) if path.is_dir() else [path]
+        files += map(Path, Watcher(path).new_files()) if path.is_dir() else [path]
     return list(dict.fromkeys(files))

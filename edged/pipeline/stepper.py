@@ -34,6 +34,11 @@ class RadarLayers(Block):
     flags: Integers
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SampledSteps(Block):
+    kind = "sampled_steps"
+
+
 class Stepper:
     """Each instrument's samples become steps at its own pace, so none waits for a dead one."""
 
@@ -56,7 +61,7 @@ class Stepper:
                 self._hold(name, "radar", on_common_gates(block))
             case Surface():
                 self._hold(name, f"surface/{name}", block)
-                fresh = block.time_s > self._memory.times_s[f"closed/series/{name}"]
+                fresh = block.time_s > self._memory.times_s["closed/series"]
                 self._memory.add(f"samples/series/{name}", block if fresh.all() else block[fresh])
 
     def close_radar(self) -> RadarSteps | None:
@@ -71,9 +76,11 @@ class Stepper:
         """The next ten-minute means, for the hourly and daily products."""
         until_s = min(self._own_pace_s("surface"), self._streams.passed_s(["surface"], ["surface"]))
         until_s = min(until_s, self._streams.horizon_s - INSTANT_S)  # a record may wait just there
+        if (end_s := self._close("series", until_s, SERIES_S)) is None:
+            return None
         means = []
         for name in self._sensors:
-            if records := self._take(f"series/{name}", Surface, until_s, SERIES_S, INSTANT_S):
+            if records := self._release(f"series/{name}", Surface, end_s + INSTANT_S):
                 periods = Periods(records.time_s - INSTANT_S, SERIES_S)
                 means.append(surface_means(records, periods, SERIES_S))
         if not means:
@@ -111,10 +118,18 @@ class Stepper:
         closed_s, joined_s = self._memory.times_s[f"closed/{key}"], self._memory.times_s["joined"]
         if block.time_s.min(initial=inf) < max(closed_s, joined_s):
             fresh = block.time_s >= closed_s
-            block = block[fresh]
-            self.counts[name]["repeated"] += int((~fresh).sum())
-            self.counts[name]["late"] += int((block.time_s < joined_s).sum())
+            stale_s, block = block.time_s[~fresh], block[fresh]
+            missed = self._in_empty_steps(stale_s) if key == "radiometer" else 0
+            self.counts[name]["repeated"] += len(stale_s) - missed
+            self.counts[name]["late"] += int((block.time_s < joined_s).sum()) + missed
         self._memory.add(f"samples/{key}", block)
+
+    def _in_empty_steps(self, time_s: Floats) -> int:
+        """How many of these fall into recent steps that closed without a sample."""
+        if not (sampled := self._memory.recall("sampled", SampledSteps)):
+            return 0
+        end_s = (time_s // STEP_S + 1) * STEP_S
+        return int(((end_s > sampled.time_s[0]) & ~np.isin(end_s, sampled.time_s)).sum())
 
     def _own_pace_s(self, kind: str, name: str | None = None) -> float:
         streams = self._streams
@@ -123,16 +138,22 @@ class Stepper:
         own_s = self._memory.times_s[f"newest/{kind}/{name}"] if name else streams.newest_s([kind])
         return min(own_s, streams.horizon_s)
 
-    def _take(
-        self, key: str, kind: type[B], until_s: float, length_s: float = STEP_S, shift_s: float = 0
-    ) -> B | None:
-        """Closes the whole periods before `until_s`, and gives their samples in time order."""
+    def _take(self, key: str, kind: type[B], until_s: float) -> B | None:
+        """Closes the whole steps before `until_s`, and gives their samples in time order."""
+        end_s = self._close(key, until_s, STEP_S)
+        return None if end_s is None else self._release(key, kind, end_s)
+
+    def _close(self, key: str, until_s: float, length_s: float) -> float | None:
+        """The end of the last whole period before `until_s`, if that is newly closed."""
         if until_s < self._memory.times_s[f"closed/{key}"] + length_s or until_s == -inf:
             return None
         self._memory.times_s[f"closed/{key}"] = end_s = until_s // length_s * length_s
+        return end_s
+
+    def _release(self, key: str, kind: type[B], end_s: float) -> B | None:
         if not (held := self._held(key, kind)):
             return None
-        count = int(np.searchsorted(held.time_s, end_s + shift_s))
+        count = int(np.searchsorted(held.time_s, end_s))
         self._memory.blocks[f"samples/{key}"] = []
         self._memory.add(f"samples/{key}", held[np.arange(count, len(held))])  # a copy
         return held[:count]
@@ -158,7 +179,8 @@ class Stepper:
             [(min(block.time_s.min() for block in coming) // STEP_S + 1) * STEP_S] if coming else []
         )
         end_s: list[float] = []
-        previous_s = times_s["sampled"]
+        sampled = self._memory.blocks["sampled"]
+        previous_s = sampled[-1].time_s[-1] if sampled else -inf
         for step_s in sampled_s + next_s:
             start_s = previous_s + STEP_S if step_s - previous_s <= WINDOW_S else step_s
             end_s += range(int(start_s), int(step_s) + 1, STEP_S)
@@ -169,7 +191,8 @@ class Stepper:
             steps = radiometer_steps(samples, housekeeping, ends_s, self._site, self.care)
             self._memory.add("steps/radiometer", steps)
             times_s["stepped"] = float(ends_s[-1])
-            times_s["sampled"] = max([times_s["sampled"], *sampled_s])
+            self._memory.add("sampled", SampledSteps(time_s=np.array(sampled_s)))
+            self._memory.keep_after("sampled", (ends_s[-1] - LATE_RADIOMETER_S) // 3600 * 3600)
 
     def _join(self, spectra: RadiometerSteps) -> Steps:
         """An overdue instrument's last, unfinished step is used too, as a replay would use it."""

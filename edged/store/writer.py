@@ -1,6 +1,7 @@
 """The daemon's one writing connection to the store."""
 
 import logging
+import shutil
 import sqlite3
 import threading
 import time
@@ -21,7 +22,7 @@ from edged.store.state import Positions, SavedState
 log = logging.getLogger(__name__)
 
 SET_ASIDE = f"{FILE_NAME}.corrupt-"
-_CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_FULL_BYTES = 1_000_000  # SQLite may call a full disk an I/O error
 
 
 class StoreError(EdgedError):
@@ -49,9 +50,12 @@ class Store:
                 with self._db:
                     yield self._db
             except sqlite3.Error as error:
-                if getattr(error, "sqlite_errorcode", 0) & 0xFF in _CORRUPT:
+                if _is_corruption(error):
                     self._set_aside()
-                raise StoreError(f"{self.path}: {error}") from error
+                is_full = shutil.disk_usage(self.path.parent).free < _FULL_BYTES
+                raise StoreError(
+                    f"{self.path}: {'the disk is full' if is_full else error}"
+                ) from error
 
     def resume(self) -> tuple[Memory, Positions]:
         """What the last commit held."""
@@ -85,8 +89,15 @@ class Store:
 
     def verify(self) -> None:
         """Reads the whole file, so it is for when a reader has met trouble."""
-        with self._lock:
-            if self.rows("PRAGMA quick_check(1)") != [("ok",)]:
+        try:  # on a connection of its own, so that measuring goes on meanwhile
+            with closing(
+                sqlite3.connect(f"{self.path.absolute().as_uri()}?mode=ro", uri=True)
+            ) as db:
+                is_corrupt = db.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]
+        except sqlite3.Error as error:
+            is_corrupt = _is_corruption(error)
+        if is_corrupt:
+            with self._lock:
                 self._set_aside()
 
     def size_mb(self) -> float:
@@ -128,6 +139,11 @@ class Store:
         self._saved = SavedState()
         self.generation += 1
         log.error("The store was corrupt. It is kept as %s, and a new one is started", aside)
+
+
+def _is_corruption(error: sqlite3.Error) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def _add_messages(db: sqlite3.Connection, messages: Sequence[Message]) -> None:

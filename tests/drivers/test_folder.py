@@ -1,6 +1,5 @@
+import errno
 import os
-from dataclasses import replace
-from itertools import pairwise
 from math import inf
 
 import numpy as np
@@ -11,7 +10,6 @@ from hypothesis import strategies as st
 from edged.daemon.worker import apply_changes
 from edged_drivers.driver import Origin
 from edged_drivers.formats import mira, rpg, rpg_writer
-from edged_drivers.leaps import LeapFilter
 from edged_drivers.samples import Surface
 from edged_drivers.simulation.weather import Scenario
 from edged_drivers.transports import watch
@@ -141,13 +139,44 @@ def test_a_netcdf_file_is_read_once_its_copy_is_complete(tmp_path):
     assert folder.restart().times() == folder.problems == []
 
 
-@given(st.integers(1, 37), st.integers(400, 10**8), st.lists(st.integers(0, 40), max_size=6))
-def test_a_record_from_the_future_goes_and_a_real_gap_stays(row, leap_s, cuts):
-    time_s = np.arange(40.0) + 5000 * (np.arange(40) > 38 - row % 2 * 30)
-    wrong_s = time_s.copy()
-    wrong_s[row] += leap_s + 5000
-    block, leaps = Surface.of([*wrong_s, time_s[-1] + 1]), LeapFilter()
-    edges = [0, *sorted(max(cut, 3) for cut in cuts), 41]
-    kept = [part for a, b in pairwise(edges) for part in leaps.sift([replace(block)[a:b]])]
-    assert Surface.join(kept).time_s[:-1].tolist() == np.delete(time_s, row).tolist()
-    assert leaps.dropped == 1
+def test_a_copy_that_sets_the_size_first_is_read_once_it_is_filled(tmp_path):
+    folder, data = Folder(tmp_path), met(NOON_S, NOON_S + 600, 1)
+    (tmp_path / "a.MET").write_bytes(bytes(len(data)))
+    assert folder.times() == []
+    (tmp_path / "a.MET").write_bytes(data)
+    os.utime(tmp_path / "a.MET", (5, 5))
+    assert len(folder.times()) == 600
+
+
+def test_a_share_that_is_mounted_after_the_first_start_gives_only_its_newest_day(tmp_path):
+    (tmp_path / "share").mkdir()
+    folder = Folder(tmp_path / "share")
+    assert folder.times() == []
+    days_of_files(tmp_path / "all", 5)
+    for path in (tmp_path / "all").rglob("*.MET"):
+        os.utime(path, (10**9, 10**9))
+    (tmp_path / "all").rename(tmp_path / "share/all")
+    assert len(folder.times()) == 13
+
+
+def test_a_long_file_that_still_grows_is_followed_beside_later_ones(tmp_path):
+    days_of_files(tmp_path, 9)
+    (tmp_path / "all.MET").write_bytes(met(NOON_S - DAY_S + 7, NOON_S + 9 * DAY_S, 290))
+    assert any(time_s % 10 == 7 for time_s in Folder(tmp_path).times())
+
+
+def test_a_subfolder_that_fails_for_a_moment_is_looked_at_again(tmp_path, monkeypatch):
+    days_of_files(tmp_path, 1)
+    folder, version_of = Folder(tmp_path), watch.version_of
+    folder.times()
+
+    def stale(path):
+        if path.endswith("D00"):
+            raise OSError(errno.ESTALE, "Stale file handle")
+        return version_of(path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(watch, "version_of", stale)
+        folder.times()
+    (tmp_path / "M00/D00/next.MET").write_bytes(met(NOON_S + DAY_S, NOON_S + DAY_S + 120))
+    assert len(folder.times()) == 2

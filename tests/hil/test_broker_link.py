@@ -18,8 +18,9 @@ def test_nothing_is_lost_through_an_outage_and_a_crash(tmp_path, broker, start_d
     wait_until(lambda: len(subscriber.received("column")) == 40)
     broker.stop()
     append_rpg(tmp_path / "rpg", NOON_S + HOUR_S, NOON_S + 2 * HOUR_S + 10)
-    wait_until(lambda: daemon.status()["broker"]["backlog"] >= 160)
-    assert edged("status", "-c", config).returncode == 1
+    wait_until(lambda: daemon.status()["products"].get("column", {}).get("count") == 80)
+    wait_until(lambda: edged("status", "-c", config).returncode == 1)
+    assert daemon.status()["broker"]["backlog"] >= 160
     daemon.kill()
     append_rpg(tmp_path / "rpg", NOON_S + 2 * HOUR_S + 10, NOON_S + 3 * HOUR_S)
     daemon = start_daemon(config)

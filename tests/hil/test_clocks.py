@@ -127,3 +127,33 @@ def test_repeated_stamps_and_one_record_from_the_future(bench, ahead_s):
     bench.times(NOON_S + 900)
     bench.measure(NOON_S + 900, NOON_S + 1800)
     assert bench.times(NOON_S + 1800) == steps(NOON_S, NOON_S + 1800)
+
+
+def test_finished_files_in_local_time_give_no_profile_even_for_their_first_minutes(bench):
+    bench.start(NOON_S)
+    bench.measure(NOON_S, NOON_S + HOUR_S)  # the hour that has just ended, an hour east of UTC
+    wait_until(lambda: "ahead of the PC" in str(bench.status()))
+    assert bench.status()["products"] == {}
+
+
+def test_a_slow_pc_that_is_set_across_a_restart_loses_nothing(bench):
+    bench.start(NOON_S - 3 * HOUR_S)
+    bench.measure(NOON_S, NOON_S + 900)
+    wait_until(lambda: "ahead of the PC" in str(bench.status()))
+    bench.daemon.stop()
+    bench.measure(NOON_S + 900, NOON_S + 990)
+    bench.start(NOON_S + 990)
+    assert bench.times(NOON_S + 990) == steps(NOON_S, NOON_S + 990)
+
+
+def test_a_station_that_ran_a_year_ahead_recovers_across_a_restart(bench):
+    bench.start(NOON_S + YEAR_S + 900)
+    bench.measure(NOON_S + YEAR_S, NOON_S + YEAR_S + 900, name="wrong")
+    bench.times(NOON_S + YEAR_S + 900)
+    bench.daemon.stop()
+    bench.start(NOON_S + 90)
+    wait_until(lambda: "PC's clock is earlier" in str(bench.status()))
+    bench.measure(NOON_S, NOON_S + 90)
+    wait_until(lambda: bench.status().get("clock", {}).get("trusted"))
+    bench.measure(NOON_S + 90, NOON_S + 540)
+    assert bench.times(NOON_S + 540)[-4:] == steps(NOON_S + 180, NOON_S + 540)

@@ -5,6 +5,9 @@ import resource
 import socket
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
+
+import pytest
 
 from edged.outputs.messages import iso_time
 from edged_drivers.formats import rpg_ascii
@@ -141,3 +144,46 @@ def test_a_corrupt_store_is_set_aside_and_measuring_goes_on(tmp_path, broker, st
     wait_until(lambda: "corrupt store was set aside" in str(subscriber.status()))
     (kept,) = (tmp_path / "state").glob("*.corrupt-*")
     assert kept.read_bytes() == b"not a database" * 999
+
+
+def test_after_a_corrupt_store_the_station_goes_on_where_it_was(tmp_path, broker, start_daemon):
+    config = write_config(tmp_path, broker.port)
+    append_rpg(tmp_path / "rpg", NOON_S, NOON_S + HOUR_S)
+    subscriber, daemon = broker.subscribe(), start_daemon(config)
+    wait_until(lambda: subscriber.count("column") == 40 and daemon.status()["products"])
+    wait_until(lambda: not daemon.status()["broker"]["backlog"])
+    daemon.stop()
+    (tmp_path / "state/edged.sqlite").write_bytes(b"rot" * 999)
+    append_rpg(tmp_path / "rpg", NOON_S + HOUR_S, NOON_S + 2 * HOUR_S)
+    start_daemon(config)
+    assert_delivers(subscriber, config)
+    assert subscriber.count("column") == 80
+
+
+def test_two_shares_that_return_together_are_both_waited_for(tmp_path, broker, start_daemon):
+    slow_radar = RADAR.replace("0.05", "1").replace('path = "radar"', 'path = "nas/radar"')
+    tables = [RADIOMETER.replace('path = "rpg"', 'path = "nas/rpg"'), slow_radar]
+    config = write_config(tmp_path, broker.port, instruments=tables)
+    subscriber, daemon = broker.subscribe(), start_daemon(config)
+    wait_until(lambda: state(daemon, "radar") == state(daemon, "radiometer") == "failing")
+    for driver, name in (("rpg", "rpg"), ("mira", "radar")):
+        write_files(driver, tmp_path / "away" / name, NOON_S - 1, NOON_S + 4 * HOUR_S)
+    (tmp_path / "away").rename(tmp_path / "nas")
+    wait_until(lambda: subscriber.count("humidity_profile") >= 159)
+    assert all("radar" in each["inputs"] for each in subscriber.received("humidity_profile")[10:])
+
+
+@pytest.mark.parametrize(
+    ("channels", "problem"), [(slice(2, 3), "left out: 23.84 GHz"), (slice(7), "nothing usable")]
+)
+def test_a_lasting_fault_is_a_problem(tmp_path, broker, start_daemon, channels, problem):
+    def failed(block):
+        if block.kind != "housekeeping":
+            return block
+        bits = block.humidity_channel_failed.copy()
+        bits[:, channels] = True
+        return replace(block, humidity_channel_failed=bits)
+
+    append_rpg(tmp_path / "rpg", NOON_S, NOON_S + HOUR_S, failed)
+    daemon = start_daemon(write_config(tmp_path, broker.port))
+    wait_until(lambda: problem in str(daemon.status().get("problems")))

@@ -153,3 +153,20 @@ def test_a_record_on_the_hour_counts_for_that_hour_though_it_starts_the_next_fil
         run.give(feed.name, START_S, hour_s - 1, waiting_from_s=hour_s)
     run.advance().give_all(hour_s - 1, END_S).pipeline.streams.end()
     assert run.advance().found == replayed()
+
+
+def test_a_file_that_comes_after_later_ones_is_counted_as_late_and_a_copy_as_repeated():
+    run = Run().give_all(NOON_S, NOON_S + 899).give_all(NOON_S + 1799, NOON_S + 2700).advance()
+    for start_s, end_s in ((NOON_S, NOON_S + 899), (NOON_S + 899, NOON_S + 1799)):
+        run.pipeline.add("radiometer", Scenario().records("radiometer", start_s, end_s))
+    assert run.pipeline.stepper.counts["radiometer"] == {"repeated": 179, "late": 180}
+
+
+def test_a_renamed_sensor_does_not_count_its_rain_twice():
+    run, middle_s = Run().give_all(START_S, START_S + 2 * HOUR_S).advance(), START_S + 2 * HOUR_S
+    renamed = Feed("renamed", ("surface",), 300)
+    run.pipeline = Pipeline(SITE, [*FEEDS[::2], renamed], LIBRARY, run.pipeline.memory)
+    run.pipeline.add("renamed", Scenario().records("surface", START_S, END_S))
+    run.pipeline.streams.note_read("renamed", inf)
+    run.give("radiometer", middle_s, END_S).give("radar", middle_s, END_S)
+    assert run.advance().found["heavy_rain"] == replayed()["heavy_rain"]

@@ -10,7 +10,15 @@ from typing import BinaryIO, TypeVar
 
 from edged_drivers.blocks import Block
 from edged_drivers.decoded import damage_in
-from edged_drivers.driver import HEAD_BYTES, Decoder, FileFormat, Format, Origin, StreamFormat
+from edged_drivers.driver import (
+    HEAD_BYTES,
+    Clock,
+    Decoder,
+    FileFormat,
+    Format,
+    Origin,
+    StreamFormat,
+)
 from edged_drivers.errors import DriverError, Incomplete, OtherFormat
 from edged_drivers.leaps import LeapFilter
 
@@ -29,7 +37,11 @@ class FileReader:
     """Opens, reads and closes at every call, so that it holds no lock on a Windows share."""
 
     def __init__(
-        self, path: Path, formats: Mapping[Format, Origin], likely: Format | None = None
+        self,
+        path: Path,
+        formats: Mapping[Format, Origin],
+        likely: Format | None = None,
+        latest_s: Clock = lambda: inf,
     ) -> None:
         self.path = path
         self.format = likely  # tried first: netCDF formats can be told apart only by opening
@@ -37,9 +49,9 @@ class FileReader:
         self.newest_s = -inf
         self.offset = 0
         self.tail_crc = 0  # of the bytes before `offset`: tells a replaced file from a grown one
-        self._formats = formats
+        self._formats, self._latest_s = formats, latest_s
         self._decoder: Decoder | None = None
-        self._leaps = LeapFilter()
+        self._leaps = LeapFilter(self._latest_s)
         self._whole_damage = self._damage_reported = 0
 
     def look(self) -> None:
@@ -67,8 +79,8 @@ class FileReader:
                 blocks = self._read_stream(self.format, file)
             else:
                 decoded = self._whole(file, _decode_whole)
-                self._leaps, self._whole_damage = LeapFilter(), damage_in(decoded)
-                blocks = self._leaps.sift(decoded)
+                self._leaps, self._whole_damage = LeapFilter(self._latest_s), damage_in(decoded)
+                blocks = self._leaps.sift(decoded) + self._leaps.finish()
                 # A file that was written again repeats what it held before.
                 if any(len(block) and block.time_s.max() >= self.newest_s for block in blocks):
                     blocks = [since(block, self.newest_s) for block in blocks]
@@ -81,12 +93,11 @@ class FileReader:
 
     def finish(self) -> list[Block]:
         """The file will not grow: its last records, or Incomplete if it was cut off."""
-        if self._decoder is None and isinstance(self.format, StreamFormat):
-            self.read()
         decoder, self._decoder = self._decoder, None
-        return self._leaps.sift(decoder.finish()) if decoder else []
+        return self._leaps.sift(decoder.finish()) + self._leaps.finish() if decoder else []
 
     def decode_all(self) -> tuple[Format, list[Block], int]:
+        """Every record as it stands. If the file is cut off, Incomplete carries those before."""
         with self.path.open("rb") as file:
             found = self._candidates(file.read(HEAD_BYTES))[0]
             if isinstance(found, FileFormat):
@@ -97,7 +108,11 @@ class FileReader:
             decoder = found.decoder(self._origin(found))
             chunks = iter(partial(file.read, CHUNK_BYTES), b"")
             blocks = [block for chunk in chunks for block in decoder.feed(chunk)]
-            return found, [*blocks, *decoder.finish()], decoder.damaged
+            try:
+                return found, [*blocks, *decoder.finish()], decoder.damaged
+            except Incomplete as error:
+                error.blocks = blocks
+                raise
 
     def new_damage(self) -> int:
         """Damaged records since the last call."""
@@ -110,7 +125,10 @@ class FileReader:
     def _read_stream(self, found: StreamFormat, file: BinaryIO) -> list[Block]:
         if self._decoder is None:
             # A decoder's state is not stored: the bytes that were already used bring it back.
-            self._decoder, self._leaps = found.decoder(self._origin(found)), LeapFilter()
+            self._decoder, self._leaps = (
+                found.decoder(self._origin(found)),
+                LeapFilter(self._latest_s),
+            )
             while data := file.read(min(CHUNK_BYTES, self.offset - file.tell())):
                 self._leaps.sift(self._decoder.feed(data))
             self.new_damage()
@@ -123,8 +141,8 @@ class FileReader:
         return blocks
 
     def _candidates(self, head: bytes) -> list[Format]:
-        if not head:
-            raise Incomplete("it is empty")
+        if not head.strip(b"\0"):  # a copy may set the size first
+            raise Incomplete("it starts with nothing but zeros" if head else "it is empty")
         candidates = [found for found in self._formats if found.recognises(head)]
         if not candidates:
             raise UnknownFormat(f"it is in no known format (it starts with {head[:12]!r})")
@@ -134,7 +152,10 @@ class FileReader:
         if (size := file.seek(0, 2)) > MAX_WHOLE_FILE_BYTES:
             raise DriverError(f"it has {size:,} bytes, over the limit of {MAX_WHOLE_FILE_BYTES:,}")
         file.seek(0)
-        data = file.read(size)
+        try:
+            data = file.read(size)
+        except MemoryError:
+            raise DriverError(f"its {size:,} bytes do not fit into this PC's memory") from None
         for found in self._candidates(data[:HEAD_BYTES]):
             if isinstance(found, FileFormat):
                 try:
@@ -172,7 +193,7 @@ def _decode_whole(found: FileFormat, data: bytes, origin: Origin) -> Sequence[Bl
 def _first_whole_time_s(found: FileFormat, data: bytes, origin: Origin) -> float:
     if found.first_time_s:
         return found.first_time_s(data, origin)
-    return _earliest_s(found.decode(data, origin))
+    return earliest_s(found.decode(data, origin))
 
 
 def _first_stream_time_s(decoder: Decoder, head: bytes, file: BinaryIO) -> float:
@@ -180,13 +201,13 @@ def _first_stream_time_s(decoder: Decoder, head: bytes, file: BinaryIO) -> float
     first_s, data = inf, head
     while data:
         blocks = [block for block in decoder.feed(data) if len(block)]
-        first_s = min(first_s, _earliest_s(blocks))
+        first_s = min(first_s, earliest_s(blocks))
         if any(block.time_s[-1] > block.time_s[len(block) // 2] for block in blocks):
             break
         data = file.read(8 * HEAD_BYTES)
     return first_s
 
 
-def _earliest_s(blocks: Sequence[Block]) -> float:
+def earliest_s(blocks: Sequence[Block]) -> float:
     times_s = (block.time_s[block.time_s > 0] for block in blocks)
     return min((float(time_s.min()) for time_s in times_s if len(time_s)), default=inf)

@@ -19,13 +19,15 @@ from edged_drivers.transports.watch import Version, Watcher, version_of
 LOOK_BACK_S = 86_400
 _FLOOR = ""  # the position that holds the data time before which files are history
 _PATIENCE = 16  # old files in a row, of one ending, after which the rest count as old unread
+_WEIGHT_OF_OTHERS = 1 / 32  # in that count, of a file that is not this instrument's
+_STILL_WRITTEN = 8
 _STRADDLING = 2  # old files a format that are read in case they reach past the floor
 _MAX_WITHOUT_RECORDS = 256
 _DECODING_SHARE = 0.003  # of a core, for decoding a growing netCDF file again and again
 _LONGEST_REST_S = 600.0
 
 
-@dataclass
+@dataclass(eq=False)
 class _File:
     reader: FileReader
     version: Version
@@ -68,6 +70,7 @@ class FolderSource:
         self._files: dict[str, _File] = {}
         self._newest_s = -inf
         self._has_polled = False
+        self._opened_ns = time.time_ns() - 3 * 10**9  # file times may be that coarse
         self._news = _News()
 
     def read(self) -> Reading:
@@ -97,40 +100,51 @@ class FolderSource:
             elif time.monotonic() >= (file := self._files[path]).rests_until:
                 file.version = version
                 self._follow(file, self._look(file))
-        if new or self._floor_s is None:
+        if new:
             self._admit(new)
         self._news.positions |= dict.fromkeys(self._stored)  # of files that have gone
         self._stored, self._has_polled = {}, True
 
     def _admit(self, paths: list[str]) -> None:
-        files = self._recent_among(paths)
-        if self._floor_s is None:
+        versions = {}
+        for path in paths:
+            with suppress(FileNotFoundError):
+                versions[path] = version_of(path)
+        # In a folder that we found empty, files that were written since are news however many.
+        # Older ones are history, as when a share is mounted late.
+        is_news = all(changed_ns > self._opened_ns for _, changed_ns in versions.values())
+        if self._floor_s is None and self._has_polled and is_news:
+            self._floor_s = 0.0
+            self._news.positions[_FLOOR] = "0.0"
+        files = self._recent_among(versions)
+        is_first = not self._has_polled or self._floor_s is None
+        if self._floor_s is None and files:
             self._floor_s = self._first_floor_s(files)
             self._news.positions[_FLOOR] = repr(self._floor_s)
+        floor_s = self._floor_s or 0.0
+        # An old file may reach past the floor if it starts last, or if it is still being written.
+        changed_last = sorted(files, key=lambda file: file.version[1])[-_STILL_WRITTEN:]
         old: Counter[Format | None] = Counter()
         kept = []
         for file in sorted(files, key=lambda file: -_start_s(file)):
-            is_old = _start_s(file) < self._floor_s
+            is_old = _start_s(file) < floor_s
             old[file.reader.format] += is_old
-            if not is_old or old[file.reader.format] <= _STRADDLING:
+            may_grow = file in changed_last and not isinstance(file.reader.format, FileFormat)
+            if not is_old or may_grow or old[file.reader.format] <= _STRADDLING:
                 kept.append(file)
         for file in reversed(kept):
             # What arrives later is passed on however old: its clock may have been put right.
-            file.skip_before_s = -inf if self._has_polled else self._floor_s
+            file.skip_before_s = floor_s if is_first else -inf
             self._stored.pop(self._key(file), None)
             self._follow(file, True)
 
-    def _recent_among(self, paths: list[str]) -> list[_File]:
+    def _recent_among(self, versions: dict[str, Version]) -> list[_File]:
         """Looks into files from the newest on, by time of change and by name, as either may lie."""
-        versions = {}
-        for path in paths:
-            with suppress(OSError):
-                versions[path] = version_of(path)
         files: dict[str, _File | None] = {}
         newest_s = -inf
         by_change = sorted(versions, key=lambda path: versions[path][1])
         for order in (by_change, sorted(versions)):
-            old_in_a_row: Counter[str] = Counter()
+            old_in_a_row: defaultdict[str, float] = defaultdict(float)
             for path in reversed(order):
                 ending = path.rpartition(".")[2] if "." in path[-8:] else ""
                 if old_in_a_row[ending] >= _PATIENCE:
@@ -140,7 +154,8 @@ class FolderSource:
                 start_s = _start_s(file) if (file := files[path]) else -inf
                 newest_s = max(newest_s, start_s) if start_s < self._latest_s() else newest_s
                 floor_s = newest_s - LOOK_BACK_S if self._floor_s is None else self._floor_s
-                old_in_a_row[ending] = 0 if start_s > floor_s else old_in_a_row[ending] + 1
+                weight = 1 if file else _WEIGHT_OF_OTHERS
+                old_in_a_row[ending] = 0 if start_s > floor_s else old_in_a_row[ending] + weight
         return [file for file in files.values() if file]
 
     def _first_floor_s(self, files: list[_File]) -> float:
@@ -159,7 +174,7 @@ class FolderSource:
         return self._latest_s() if newest_s > self._latest_s() else max(newest_s - LOOK_BACK_S, 0.0)
 
     def _open(self, path: str, version: Version) -> _File | None:
-        file = _File(FileReader(Path(path), self._formats), version)
+        file = _File(FileReader(Path(path), self._formats, latest_s=self._latest_s), version)
         reader = file.reader
         if stored := self._stored.get(self._key(file)):
             read_version, reader.offset, reader.tail_crc, reader.newest_s = json.loads(stored)
@@ -248,9 +263,18 @@ class FolderSource:
         return ascii(str(file.reader.path.relative_to(self._root)))
 
 
+def resuming_at(time_s: float) -> dict[str, str]:
+    """Positions from which every record from that time on is read."""
+    return {_FLOOR: repr(time_s)}
+
+
+def is_ahead(positions: Mapping[str, str], now_s: float) -> bool:
+    return float(positions.get(_FLOOR, 0)) > now_s + LOOK_BACK_S
+
+
 def rewound(positions: Mapping[str, str], now_s: float) -> dict[str, str]:
     """Positions from which the recent files are read again, as after a clock was put right."""
-    return {_FLOOR: repr(min(float(positions[_FLOOR]), now_s))} if _FLOOR in positions else {}
+    return resuming_at(min(float(positions[_FLOOR]), now_s)) if _FLOOR in positions else {}
 
 
 def _start_s(file: _File) -> float:

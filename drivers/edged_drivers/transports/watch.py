@@ -75,9 +75,11 @@ class Watcher:
         for folder in self._folders.due():
             try:
                 found += self._new_in(folder)
-            except OSError:
+            except OSError as error:  # any but a removal may pass, so the rota comes back
                 self._listings.pop(folder, None)
-                self._folders.forget(folder)
+                if isinstance(error, FileNotFoundError):
+                    self._folders.forget(folder)
+                    self._listings.pop(os.path.dirname(folder), None)  # noqa: PTH120
         return found
 
     def changed_files(self) -> list[tuple[str, Version | None]]:
