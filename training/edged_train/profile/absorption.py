@@ -22,15 +22,16 @@ HATPRO_GHZ: Channels = (
     22.24, 23.04, 23.84, 25.44, 26.24, 27.84, 31.4, 51.26, 52.28, 53.86, 54.94, 56.66, 57.3, 58.0,
 )  # fmt: skip
 TRAINING_MODELS = ("R98", "R16", "R17", "R24")
+_CONCENTRATIONS = 0.25, 0.1, 0.2, 0.35  # of a Dirichlet blend: mostly one model, often the newest
 TEST_MODEL = "R20"
 
 _TABLE_POINTS = 160
 _PRESSURE_HPA = 6.0, 1090.0
 _LIQUID_K = np.arange(233.0, 314.0)
 _SIDEBAND_GHZ = 0.1
-# Filters miss their nominal centre by tens of MHz, and most are 230 to 400 MHz wide.
-_CENTRE_SD_GHZ = 0.02
-_WIDEST_GHZ = 0.4
+# Filters are a few hundred MHz wide, and in some instruments tens of MHz off their centre.
+_CENTRE_SD_GHZ = 0.006
+_WIDEST_GHZ = 0.3
 _VAPOUR_STRENGTH_SD = 0.01  # all models share the same laboratory line strengths
 
 
@@ -86,12 +87,13 @@ def uncertain_absorption(channels: Channels, chance: Chance) -> Absorption:
         tabulate(TRAINING_MODELS[0], tuple(f + side * _SIDEBAND_GHZ for f in channels))
         for side in (-1, 1)
     )
-    shift = chance.normal(1, len(channels)) * (_CENTRE_SD_GHZ / _SIDEBAND_GHZ)
+    shift = chance.normal(1, len(channels)) * np.exp(chance.normal(1, 1))
+    shift = (shift * (_CENTRE_SD_GHZ / _SIDEBAND_GHZ)).clip(-2, 2)
     spread = (chance.uniform(0, _WIDEST_GHZ, 1, 1) / _SIDEBAND_GHZ) ** 2 / 12
 
     def blend(part: str) -> Floats:
-        weights = chance.generator.dirichlet([0.4] * len(models), chance.cases)
-        weights = 1.2 * weights - 0.2 / len(models)  # the truth need not lie between the models
+        weights = chance.generator.dirichlet(_CONCENTRATIONS, chance.cases)
+        weights = 1.1 * weights - 0.1 / len(models)  # the truth need not lie between the models
         tables = np.concatenate([getattr(model, part) for model in models])
         return np.tensordot(weights.astype(np.float32), tables, axes=1)
 

@@ -81,7 +81,7 @@ def for_validation(ascents: Ascents) -> Booleans:
 def climate_weights(ascents: Ascents) -> Floats:
     """Chances of being drawn. No long record dominates, and mid-latitudes count most."""
     _, source, count = np.unique(ascents.source, return_inverse=True, return_counts=True)
-    by_latitude = np.interp(np.abs(ascents.latitude), [20, 30, 36], [0.12, 0.3, 1])
+    by_latitude = np.interp(np.abs(ascents.latitude), [20, 30, 36], [0.08, 0.2, 1])
     weights = np.nan_to_num(by_latitude, nan=1) / (count[source] + 300)
     return np.asarray(weights / weights.sum())
 

@@ -19,14 +19,12 @@ CHUNK = 500  # cases simulated at once; more would fall out of the processor's c
 WORLD = Region(latitude=(-90, 90), longitude=(-180, 180), altitude_m=(-100, 3000))
 _SITE_REACH_DEG = 3.0
 _SITE_REACH_M = 200.0
-_PRIOR_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class Climate:
     ascents: Ascents
     site: Site | None  # None for the whole world
-    drawn: Ascents | None = None  # from covariances
 
     @property
     def region(self) -> Region:
@@ -35,15 +33,10 @@ class Climate:
     def scenes(
         self, channels: Channels, cases: int, generator: np.random.Generator, track: Track
     ) -> Scenes:
-        ascents, weights = self.ascents, climate_weights(self.ascents)
-        if self.drawn:
-            ascents = Ascents.join([ascents, self.drawn])
-            drawn = np.full(len(self.drawn), _PRIOR_SHARE / len(self.drawn))
-            weights = np.r_[weights * (1 - _PRIOR_SHARE), drawn]
-        rows = generator.choice(len(ascents), cases, p=weights)
+        rows = generator.choice(len(self.ascents), cases, p=climate_weights(self.ascents))
         parts = []
         for start in track(range(0, cases, CHUNK), "Simulating"):
-            chosen = ascents[rows[start : start + CHUNK]]
+            chosen = self.ascents[rows[start : start + CHUNK]]
             chance = Chance(generator, len(chosen))
             air = varied(moved(chosen, self._altitudes_m(chosen, chance), chance), chance)
             parts.append(simulate(air, uncertain_absorption(channels, chance), chance))

@@ -37,7 +37,9 @@ class Clouds(Cases):
 
 
 def draw_clouds(air: Air, chance: Chance) -> Clouds:
-    cloudy = _cloudy(air, chance)
+    humidity_percent = _humidity_in_beam_percent(air, chance)
+    threshold_percent = chance.uniform(84, 98, 1) + np.interp(COLUMN_M, [0, 400], [5, 0])
+    cloudy = (humidity_percent > threshold_percent) & (COLUMN_M < 13_000) & chance.happens(0.92, 1)
     above_base_m = COLUMN_M - _last_height_m(~cloudy)
     below_top_m = _next_height_m(~cloudy) - COLUMN_M
 
@@ -56,16 +58,17 @@ def draw_clouds(air: Air, chance: Chance) -> Clouds:
     droplet_dbz = 10 * np.log10(0.048 * liquid_g_m3**2 + 1e-10) + 4 * chance.normal(1)
     drizzles = chance.happens(path_g_m2 / (path_g_m2 + 300))[:, None]
     droplet_dbz += drizzles * chance.uniform(3, 22, 1)
-    droplet_dbz = np.where(drizzles, _falling(droplet_dbz, chance), droplet_dbz)
+    droplet_dbz = np.where(drizzles, _falling(droplet_dbz, humidity_percent, chance), droplet_dbz)
 
     # Ice grows as it falls through its cloud, and is larger where that is warmer.
     ice_dbz = -30 + 22 * np.log10(1 + below_top_m / 500) + 0.2 * (air.temperature_k - 233)
     ice_dbz += 7 * chance.normal(1) + 3 * chance.smooth(COLUMN_M, 800)
     icy = cloudy & (air.temperature_k < chance.uniform(255, FREEZING_K, 1))
+    ice_dbz = np.where(icy, ice_dbz.clip(max=22), _NOTHING_DBZ)
     return Clouds(
         liquid_g_m3=liquid_g_m3.astype(np.float32),
         droplet_dbz=droplet_dbz,
-        ice_dbz=_falling(np.where(icy, ice_dbz.clip(max=22), _NOTHING_DBZ), chance),
+        ice_dbz=_falling(ice_dbz, humidity_percent, chance),
         amount=_amount(chance),
     )
 
@@ -85,17 +88,15 @@ def draw_echoes(air: Air, clouds: Clouds, chance: Chance) -> Floats:
     return np.where(echo_dbz > weakest_dbz.clip(NO_ECHO_DBZ), echo_dbz, NO_ECHO_DBZ)
 
 
-def _cloudy(air: Air, chance: Chance) -> Booleans:
+def _humidity_in_beam_percent(air: Air, chance: Chance) -> Floats:
+    """Over ice where it is cold."""
     ice_hpa = atmoslib.saturation_vapor_pressure(air.temperature_k, "ice") / 100
     over_ice = saturation_hpa(air.temperature_k) / ice_hpa
     ice_share = ((FREEZING_K - 5 - air.temperature_k) / 20).clip(0, 1)
     humidity_percent = air.relative_humidity_percent * (1 + ice_share * (over_ice - 1))
     # The balloon is further from the beam the higher it is.
     looseness = chance.uniform(0.2, 1.5, 1) * np.interp(COLUMN_M, [0, 1000, 8000], [2, 7, 16])
-    humidity_percent += looseness * chance.smooth(COLUMN_M, 1200)
-    threshold_percent = chance.uniform(84, 98, 1) + np.interp(COLUMN_M, [0, 400], [5, 0])
-    cloudy = (humidity_percent > threshold_percent) & (COLUMN_M < 13_000)
-    return np.asarray(cloudy & chance.happens(0.92, 1))
+    return np.asarray(humidity_percent + looseness * chance.smooth(COLUMN_M, 1200))
 
 
 def _amount(chance: Chance) -> Floats:
@@ -112,7 +113,7 @@ def _clutter_dbz(air: Air, chance: Chance) -> Floats:
     warm = air.temperature_k[:, :1] > 280
     swarm_dbz = chance.uniform(-35, -2, 1) + 4 * chance.smooth(LAYER_HEIGHT_M, 400)
     swarm_dbz -= 25 * (LAYER_HEIGHT_M / chance.uniform(500, 3500, 1)) ** 2
-    distance = (LAYER_HEIGHT_M - chance.uniform(500, 11_000, 1)) / chance.uniform(150, 900, 1)
+    distance = (LAYER_HEIGHT_M - chance.uniform(500, 11_000, 1)) / chance.uniform(150, 700, 1)
     stray_dbz = chance.uniform(-35, -10, 1) - 15 * distance**2
     return np.maximum(
         np.where(warm & chance.happens(0.4, 1), swarm_dbz, _NOTHING_DBZ),
@@ -120,9 +121,11 @@ def _clutter_dbz(air: Air, chance: Chance) -> Floats:
     )
 
 
-def _falling(dbz: Floats, chance: Chance) -> Floats:
+def _falling(dbz: Floats, humidity_percent: Floats, chance: Chance) -> Floats:
     """Echoes continued downwards, fading as what falls evaporates."""
-    fading_db = COLUMN_M * np.exp(chance.uniform(np.log(0.012), np.log(0.2), 1))
+    dryness = (1 - humidity_percent / 100).clip(0.05)
+    fading_db_m = dryness * np.exp(chance.uniform(np.log(0.05), np.log(0.8), 1))
+    fading_db = np.cumsum(fading_db_m * thickness_m(COLUMN_M), axis=1)
     from_above = np.maximum.accumulate((dbz - fading_db)[:, ::-1], axis=1)[:, ::-1]
     return np.asarray(from_above + fading_db, np.float32)
 

@@ -18,6 +18,7 @@ SURFACE_SD = np.array([0.3, 0.5, 3.0], np.float32)  # hPa, K, %
 _STEP_NOISE_K = 0.06
 _SURFACE_NOISE = np.array([0.03, 0.05, 0.4], np.float32)
 _FEWEST_STEPS = 4
+_HOT_LOAD_K = 300
 
 
 def calibration_sd_k(channels: Channels) -> Floats:
@@ -41,10 +42,12 @@ def in_the_field(scenes: AnyWindows, channels: Channels, chance: Chance) -> AnyW
 def miscalibrated(scenes: AnyWindows, channels: Channels, chance: Chance) -> AnyWindows:
     """Sensors from new to neglected."""
     count = len(channels)
-    neglect = np.exp(chance.normal(1, 1).clip(-0.3) * 0.55)
-    # A poor liquid-nitrogen calibration moves all of a receiver's channels together.
-    error = 0.9 * chance.normal(1, count) + 0.45 * chance.normal(1, 2)[..., _receiver(channels)]
-    tb_error_k = calibration_sd_k(channels) * neglect * error
+    neglect = np.exp(chance.normal(1, 1).clip(-0.3) * 0.5)
+    tb_error_k = calibration_sd_k(channels) * neglect * chance.normal(1, count)
+    # An error in the cold load moves all of a receiver's channels, the more the colder they are.
+    cold_load_k = chance.normal(1, 2) * np.where(chance.happens(0.15, 1, 1), 1.4, 0.15)
+    coldness = (1 - scenes.tb_k[:, -1:] / _HOT_LOAD_K).clip(0)
+    tb_error_k += cold_load_k[..., _receiver(channels)] * coldness
     astray = chance.happens(0.02 * neglect**2, 1, count)  # interference, or a failing detector
     size_k = 5 * np.sqrt(calibration_sd_k(channels)) * np.exp(0.6 * chance.normal(1, count))
     tb_error_k += astray * size_k * chance.normal(1, count)

@@ -47,13 +47,15 @@ class Whitener(nn.Module):
         filled = (readings - self.mean) / self.unit * present
         missing = 1 - present
         residual = direction = -(filled @ self.precision) * missing
-        norm = (residual * residual).sum(1, keepdim=True)
+        # Sums are products with ones: onnxruntime's own would round by a row's place in the batch.
+        ones = torch.ones(len(self.mean), 1)
+        norm = residual * residual @ ones
         for _ in range(_FILL_ITERATIONS):
             response = direction @ self.precision * missing
-            stride = norm / ((direction * response).sum(1, keepdim=True) + 1e-6)
+            stride = norm / (direction * response @ ones + 1e-6)
             filled = filled + stride * direction
             residual = residual - stride * response
-            norm, last_norm = (residual * residual).sum(1, keepdim=True), norm
+            norm, last_norm = residual * residual @ ones, norm
             direction = residual + norm / (last_norm + 1e-6) * direction
         return filled
 

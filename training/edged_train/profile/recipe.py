@@ -29,9 +29,11 @@ from edged_train.profile.networks import ProfileNetwork, SpectrumNetwork
 from edged_train.profile.scenes import Scenes
 
 FEWEST_ASCENTS = 50
-_CASES_A_BATCH = 6
+_CASES_A_BATCH = 10
 _MOST_CASES = 300_000
 _VALIDATION_CASES = 8000
+# Humidity errors are larger at a station that training never saw than on validation launches.
+_NEW_STATION_WIDENING = 1.08
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +83,8 @@ def train(recipe: Recipe, version: str, command: str, out: Path, track: Track) -
     fit_spectrum(spectrum, scenes, channels, recipe.batches, generator, track)
     windows = in_the_field(unseen, channels, Chance(generator, len(unseen)))
     calibrate_profile(profile, windows)
+    if recipe.site is None:
+        profile.sd_scale[[0, 2]] *= _NEW_STATION_WIDENING
     calibrate_spectrum(spectrum, unseen, channels, generator)
 
     shared = {
