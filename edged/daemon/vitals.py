@@ -45,7 +45,7 @@ class Vitals:
         if not len(block) or (isinstance(block, Radar) and not block.measured().any()):
             return
         key, now_s = f"delivered/{block.kind}/{self._instrument.name}", self._clock.now_s()
-        if block.kind == self._kind and 1 < now_s - self._times_s[key] < DAY_S:
+        if block.kind == self._kind and 1 < now_s - self._times_s[key] < 2 * 3600:
             self._interval_s = now_s - self._times_s[key]
         self._times_s[key] = now_s
 
@@ -73,7 +73,7 @@ class Vitals:
             last_error=self._error or None,
         )
         stopped = [kind for kind, age_s in ages_s.items() if age_s > self._overdue_s()]
-        problems = [f"it has stopped delivering {' and '.join(stopped)} data"] if stopped else []
+        problems = [f"it has stopped delivering {', '.join(stopped)} data"] if stopped else []
         if is_hung:
             entry["state"], problems = "hung", ["a read does not return"]
         elif self.is_failing:

@@ -21,7 +21,7 @@ from edged_drivers.driver import Format, Origin, Settings
 from edged_drivers.errors import PassedOver
 from edged_drivers.registry import driver_names, load_driver
 from edged_drivers.samples import Radar
-from edged_drivers.transports.files import FileReader, earliest_s
+from edged_drivers.transports.files import FileReader
 from edged_drivers.transports.merge import FileQueue
 from edged_drivers.transports.watch import Watcher
 
@@ -91,8 +91,6 @@ class Recordings:
             with self._reporting(reader):
                 reader.look()
                 latest[path.suffix] = reader.format
-                if reader.next_s == inf:  # a lone last line may be all that it holds
-                    reader.next_s = earliest_s(FileReader(path, origins).decode_all()[1])
                 if reader.next_s == inf:
                     raise PassedOver("it holds no records with a time")
                 self._feed_of[reader] = feeds[reader.format]

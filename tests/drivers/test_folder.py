@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from edged.daemon.worker import apply_changes
 from edged_drivers.driver import Origin
-from edged_drivers.formats import mira, rpg, rpg_writer
+from edged_drivers.formats import mira, rpg, rpg_writer, surface_csv
 from edged_drivers.samples import Surface
 from edged_drivers.simulation.weather import Scenario
 from edged_drivers.transports import watch
@@ -180,3 +180,14 @@ def test_a_subfolder_that_fails_for_a_moment_is_looked_at_again(tmp_path, monkey
         folder.times()
     (tmp_path / "M00/D00/next.MET").write_bytes(met(NOON_S + DAY_S, NOON_S + DAY_S + 120))
     assert len(folder.times()) == 2
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_a_last_line_without_an_ending_counts_once_the_next_file_starts(tmp_path, rows):
+    records, found = Scenario().records("surface", NOON_S, NOON_S + 40 * rows), []
+    folder = Folder(tmp_path, surface_csv.DRIVER)
+    for number in range(4):
+        text = surface_csv.encode(records[number * rows : (number + 1) * rows])
+        (tmp_path / f"{number}.csv").write_bytes(text.rstrip())
+        found += (folder.restart() if number == 2 else folder).times()
+    assert found == records.time_s[:-1].tolist()

@@ -73,10 +73,11 @@ class FileReader:
 
     def read(self) -> list[Block]:
         """The next piece of what `look` found."""
-        self.next_s = inf
+        first_s, self.next_s = self.next_s, inf
         with self.path.open("rb") as file:
             if isinstance(self.format, StreamFormat):
                 blocks = self._read_stream(self.format, file)
+                self.newest_s = first_s if self.newest_s == -inf else self.newest_s
             else:
                 decoded = self._whole(file, _decode_whole)
                 self._leaps, self._whole_damage = LeapFilter(self._latest_s), damage_in(decoded)
@@ -93,8 +94,11 @@ class FileReader:
 
     def finish(self) -> list[Block]:
         """The file will not grow: its last records, or Incomplete if it was cut off."""
-        decoder, self._decoder = self._decoder, None
-        return self._leaps.sift(decoder.finish()) + self._leaps.finish() if decoder else []
+        if not isinstance(self.format, StreamFormat):
+            return []
+        with self.path.open("rb") as file:
+            decoder, self._decoder = self._resumed(self.format, file), None
+        return self._leaps.sift(decoder.finish()) + self._leaps.finish()
 
     def decode_all(self) -> tuple[Format, list[Block], int]:
         """Every record as it stands. If the file is cut off, Incomplete carries those before."""
@@ -122,9 +126,9 @@ class FileReader:
         new, self._damage_reported = max(total - self._damage_reported, 0), total
         return new
 
-    def _read_stream(self, found: StreamFormat, file: BinaryIO) -> list[Block]:
+    def _resumed(self, found: StreamFormat, file: BinaryIO) -> Decoder:
+        """A decoder's state is not stored: the bytes that were already used bring it back."""
         if self._decoder is None:
-            # A decoder's state is not stored: the bytes that were already used bring it back.
             self._decoder, self._leaps = (
                 found.decoder(self._origin(found)),
                 LeapFilter(self._latest_s),
@@ -132,9 +136,13 @@ class FileReader:
             while data := file.read(min(CHUNK_BYTES, self.offset - file.tell())):
                 self._leaps.sift(self._decoder.feed(data))
             self.new_damage()
+        return self._decoder
+
+    def _read_stream(self, found: StreamFormat, file: BinaryIO) -> list[Block]:
+        decoder = self._resumed(found, file)
         file.seek(self.offset)
         data = file.read(CHUNK_BYTES)
-        blocks = self._leaps.sift(self._decoder.feed(data))
+        blocks = self._leaps.sift(decoder.feed(data))
         self.offset += len(data)
         self.tail_crc = _tail_crc(file, self.offset)
         self.next_s = 0.0 if len(data) == CHUNK_BYTES else inf
@@ -203,9 +211,9 @@ def _first_stream_time_s(decoder: Decoder, head: bytes, file: BinaryIO) -> float
         blocks = [block for block in decoder.feed(data) if len(block)]
         first_s = min(first_s, earliest_s(blocks))
         if any(block.time_s[-1] > block.time_s[len(block) // 2] for block in blocks):
-            break
+            return first_s
         data = file.read(8 * HEAD_BYTES)
-    return first_s
+    return earliest_s(decoder.finish()) if first_s == inf else first_s
 
 
 def earliest_s(blocks: Sequence[Block]) -> float:

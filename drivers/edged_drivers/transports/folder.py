@@ -10,7 +10,15 @@ from math import inf
 from pathlib import Path
 
 from edged_drivers.blocks import Block
-from edged_drivers.driver import HEAD_BYTES, Clock, FileFormat, Format, Origin, Reading
+from edged_drivers.driver import (
+    HEAD_BYTES,
+    Clock,
+    FileFormat,
+    Format,
+    Origin,
+    Reading,
+    StreamFormat,
+)
 from edged_drivers.errors import Incomplete, PassedOver
 from edged_drivers.transports.files import FileReader, UnknownFormat, since
 from edged_drivers.transports.merge import FileQueue
@@ -177,7 +185,8 @@ class FolderSource:
         file = _File(FileReader(Path(path), self._formats, latest_s=self._latest_s), version)
         reader = file.reader
         if stored := self._stored.get(self._key(file)):
-            read_version, reader.offset, reader.tail_crc, reader.newest_s = json.loads(stored)
+            read_version, name, reader.offset, reader.tail_crc, reader.newest_s = json.loads(stored)
+            reader.format = next((found for found in self._formats if found.name == name), None)
             if read_version == list(version):
                 return file
         return file if self._look(file) else None
@@ -196,19 +205,39 @@ class FolderSource:
 
     def _read(self, file: _File) -> None:
         reader, started = file.reader, time.thread_time()
+        if isinstance(reader.format, StreamFormat) and not reader.offset:
+            self._finish_the_one_before(reader)
         with self._reporting(file):
             is_again = isinstance(reader.format, FileFormat) and reader.newest_s > -inf
-            blocks = [since(block, file.skip_before_s) for block in reader.read()]
-            self._news.blocks += blocks
-            self._news.damaged += reader.new_damage()
-            self._newest_s = max(self._newest_s, self._newest_in(blocks))
+            self._deliver(file, reader.read())
             read_version = file.version if reader.next_s == inf else None
-            position = [read_version, reader.offset, reader.tail_crc, reader.newest_s]
+            name = reader.format and reader.format.name
+            position = [read_version, name, reader.offset, reader.tail_crc, reader.newest_s]
             self._news.positions[self._key(file)] = json.dumps(position)
             self._watcher.follow(str(reader.path), file.version)
             if is_again:
                 rest_s = (time.thread_time() - started) / _DECODING_SHARE
                 file.rests_until = time.monotonic() + min(rest_s, _LONGEST_REST_S)
+
+    def _finish_the_one_before(self, next_one: FileReader) -> None:
+        """A last line may have no ending. It is known to be the last once the next file starts."""
+        idle = [
+            file
+            for file in self._files.values()
+            if file.reader.format is next_one.format
+            and file.reader.next_s == inf
+            and file.reader.newest_s <= next_one.next_s
+        ]
+        if idle:
+            before = max(idle, key=lambda file: file.reader.newest_s)
+            with self._reporting(before):
+                self._deliver(before, before.reader.finish())
+
+    def _deliver(self, file: _File, blocks: list[Block]) -> None:
+        blocks = [since(block, file.skip_before_s) for block in blocks]
+        self._news.blocks += blocks
+        self._news.damaged += file.reader.new_damage()
+        self._newest_s = max(self._newest_s, self._newest_in(blocks))
 
     @contextmanager
     def _reporting(self, file: _File) -> Iterator[None]:
@@ -274,7 +303,7 @@ def is_ahead(positions: Mapping[str, str], now_s: float) -> bool:
 
 def rewound(positions: Mapping[str, str], now_s: float) -> dict[str, str]:
     """Positions from which the recent files are read again, as after a clock was put right."""
-    return resuming_at(min(float(positions[_FLOOR]), now_s)) if _FLOOR in positions else {}
+    return resuming_at(min(float(positions[_FLOOR]), now_s - 3600)) if _FLOOR in positions else {}
 
 
 def _start_s(file: _File) -> float:
