@@ -40,7 +40,7 @@ def windows(steps: CheckedSteps, count: int, ranges: Mapping[str, tuple[float, f
 
     rows, exists = _slots(steps.time_s, count)
     good = exists & (sampled & ~spoiled)[rows]
-    told = exists & (sampled | spoiled)[rows]
+    told = exists & (sampled | (findings & (SPOILING ^ Flag.WET_RADOME) != 0))[rows]
     newest = _newest(rows, told)  # an empty step says nothing, so the one before it speaks
     enough = good.sum(axis=1) >= LEAST_GOOD_STEPS
     usable = enough & ~spoiled[newest]

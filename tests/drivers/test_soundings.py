@@ -142,6 +142,13 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, data, cause):
         read_soundings(tmp_path / "bad")
 
 
+def test_hidden_files_and_folders_are_passed_over(tmp_path):
+    for name in ("2024/a.txt", "2024/.a.txt", ".git/a.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert files.sounding_files([tmp_path]) == [tmp_path / "2024/a.txt"]
+
+
 def test_a_zip_is_limited_by_its_unzipped_size(monkeypatch):
     monkeypatch.setattr(files, "MAX_BYTES", 10_000)
     with pytest.raises(DriverError, match="the limit is 10,000"):

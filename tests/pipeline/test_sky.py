@@ -81,7 +81,7 @@ def test_a_spoiled_step_costs_only_itself(flag):
 def test_an_empty_step_during_rain_has_no_values():
     block = emptied(steps(22), np.arange(22) == 21)
     block.flags[20] = Flag.RAIN
-    assert published(block)[21]["quality"]["usable"] is False
+    assert published(block)[21]["quality"] == {"usable": False, "flags": ["rain"]}
 
 
 @pytest.mark.parametrize("channel", range(len(GHZ)))
@@ -143,6 +143,7 @@ def test_a_frozen_signal_gives_no_values(noise_k):
     [
         ("pressure_hpa", np.nan, "pressure"),
         ("pressure_hpa", 850, "pressure"),
+        ("pressure_hpa", 1060, "pressure"),
         ("temperature_k", 233, "temperature"),
         ("temperature_k", 305, "temperature"),
         ("relative_humidity_percent", 0, "relative_humidity"),
@@ -239,6 +240,15 @@ def test_a_stuck_rain_sensor_is_reported_and_then_believed_only_under_thick_clou
     assert flagged(found, "rain_sensor_stuck") == rows((3 * HOUR - 1, 5 * HOUR - 5))
     assert flagged(found, "rain") == [*range(3 * HOUR - 1), 4 * HOUR]
     assert found[3 * HOUR + 10]["quality"] == {"usable": True, "flags": ["rain_sensor_stuck"]}
+
+
+def test_an_instrument_s_lasting_errors_do_not_keep_its_radome_wet():
+    block = steps(4 * HOUR)
+    block.tb_k[:, 3] += 2
+    block.flags[2] = Flag.RAIN
+    assert unusable(published(block, "column")) == [2, 3, 4]
+    block.flags[:] = Flag.RAIN
+    assert unusable(published(block, "column")) == rows((0, 3 * HOUR + 1))
 
 
 def test_long_rain_is_not_a_stuck_sensor():

@@ -101,6 +101,20 @@ def test_a_fault_planted_in_a_real_spectrum_is_named(morning, models, channel, e
     assert (np.nansum(named, axis=1) == morning.frequency_ghz[channel]).all()
 
 
+def test_a_hygrometer_that_reads_a_tenth_is_named(morning, models):
+    wrong = replace(
+        morning[:20], relative_humidity_percent=morning.relative_humidity_percent[:20] / 10
+    )
+    checked, _ = sky.retrieve(None, wrong, models, PAYERNE_SITE)
+    assert checked.left_out[checked.samples > 0, -1].mean() > 0.9
+
+
+def test_saturation_is_believed_even_under_a_dry_sky(morning, models):
+    foggy = replace(morning, relative_humidity_percent=np.full(len(morning), 100, np.float32))
+    checked, _ = sky.retrieve(None, foggy, models, PAYERNE_SITE)
+    assert not checked.left_out[:, -1].any()
+
+
 @pytest.mark.parametrize("power", [0, 1, 1.7])
 def test_a_film_planted_on_a_real_spectrum_is_waited_out(morning, models, power):
     since_rain = np.arange(len(morning)) - 30

@@ -25,7 +25,7 @@ def sounding_files(paths: Iterable[Path]) -> list[Path]:
     found = [
         file
         for path in paths
-        for file in (sorted(path.rglob("[!.]*")) if path.is_dir() else [path])
+        for file in (_visible(path) if path.is_dir() else [path])
         if not file.is_dir()
     ]
     return list(dict.fromkeys(found))
@@ -86,6 +86,11 @@ def _unzipped(data: bytes) -> Iterator[Ascent]:
                     yield Skipped(f"{member.filename}: {error}")
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise DriverError(f"the zip file is cut off, corrupt or locked ({error})") from error
+
+
+def _visible(folder: Path) -> list[Path]:
+    below = sorted(path.relative_to(folder) for path in folder.rglob("*"))
+    return [folder / path for path in below if not any(p.startswith(".") for p in path.parts)]
 
 
 def _read(path: Path) -> bytes:

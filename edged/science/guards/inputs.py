@@ -13,7 +13,8 @@ from edged_drivers.blocks import Booleans, Floats
 SURFACE = ("pressure_hpa", "temperature_k", "relative_humidity_percent")
 CHANNELS, SENSORS = np.s_[..., : -len(SURFACE)], np.s_[..., -len(SURFACE) :]  # of the inputs
 
-PRESSURE_DEPARTURE_HPA = 70  # from the standard atmosphere; deeper lows bring rain anyway
+# From the standard atmosphere. Deeper lows bring rain anyway, and more is a sea-level pressure.
+PRESSURE_DEPARTURE_HPA = (-70, 55)
 DRIEST_PERCENT = 1  # a dead hygrometer reads 0
 SATURATED_PERCENT = 95  # fog holds a hygrometer at its ceiling, which may be under 100
 
@@ -65,7 +66,8 @@ def faulty(steps: Steps, readings: Readings, altitude_m: float) -> Booleans:
     limits_s = [*[CHANNEL_STUCK_S] * len(steps.frequency_ghz), *SURFACE_STUCK_S]
     found = steps.time_s[:, None] - readings.reading_since_s >= limits_s
     pressure, _, humidity = found[SENSORS].T  # views
-    pressure |= abs(steps.pressure_hpa - standard_pressure_hpa(altitude_m)) > PRESSURE_DEPARTURE_HPA
+    lowest_hpa, highest_hpa = np.add(standard_pressure_hpa(altitude_m), PRESSURE_DEPARTURE_HPA)
+    pressure |= (steps.pressure_hpa < lowest_hpa) | (steps.pressure_hpa > highest_hpa)
     humidity &= steps.relative_humidity_percent < SATURATED_PERCENT
     humidity |= steps.relative_humidity_percent < DRIEST_PERCENT
     return found

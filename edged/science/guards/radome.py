@@ -26,7 +26,7 @@ PATIENCE_S = 2 * 3600  # then a consistent spectrum is enough: the instrument ma
 class Radome:
     wet: Booleans
     dry_steps: Integers  # in a row that showed no sign of a film
-    usual_residual_k: Floats  # (step, channel): a trailing mean over steps with a dry radome
+    usual_residual_k: Floats  # (step, channel): a trailing mean while dry; NaN at first
     latest_liquid_g_m2: Floats
 
 
@@ -43,7 +43,7 @@ def follow(
 ) -> Radome:
     """`sound` are the steps in which no other guard has found anything."""
     wet, dry_steps = (bool(last.wet[-1]), int(last.dry_steps[-1])) if last else (False, 0)
-    usual_k = last.usual_residual_k[-1] if last else np.zeros_like(residual_k[0])
+    usual_k = last.usual_residual_k[-1] if last else np.full_like(residual_k[0], np.nan)
     latest_g_m2 = held(last.latest_liquid_g_m2[-1] if last else np.nan, liquid_g_m2)
     change_g_m2 = liquid_g_m2 - latest_g_m2[:-1]
     overdue = since_rain_s > PATIENCE_S
@@ -52,7 +52,6 @@ def follow(
     seen_cloud = low_echo & (since_rain_s > SEEN_CLOUD_S)
     thinning = (change_g_m2 < -CHANGE_G_M2) & ~seen_cloud
     explained = (liquid_g_m2 < NO_FILM_G_M2) | real_cloud | seen_cloud | overdue
-    known = np.isfinite(residual_k)
     rows = []
     for row, since_s in enumerate(since_rain_s.tolist()):
         if since_s == 0:
@@ -64,7 +63,7 @@ def follow(
             wet = not (dry_steps == DRY_STEPS and explained[row])
         elif sound[row]:
             pulled_k = usual_k + (residual_k[row] - usual_k) / USUAL_STEPS
-            usual_k = np.where(known[row], pulled_k, usual_k)
+            usual_k = np.where(np.isnan(pulled_k), np.fmax(usual_k, residual_k[row]), pulled_k)
         rows.append((wet, dry_steps, usual_k))
     wets, counts, usuals_k = map(np.array, zip(*rows, strict=True))
     return Radome(

@@ -46,6 +46,8 @@ def follow(
         column.append(false_s)
     stuck = np.array(column) >= STUCK_S
     raining = by_radar | (reported & (~stuck | (lwp_g_m2 > MAY_RAIN_G_M2)))
-    rained_s = held(last.rained_s[-1] if last else np.nan, np.where(raining, time_s, np.nan))
+    unmasked = rainless & (np.array(column) == STUCK_S)  # the rain so far never fell
+    news_s = np.select([raining, unmasked], [time_s, -np.inf], np.nan)
+    rained_s = held(last.rained_s[-1] if last else np.nan, news_s)
     flags = flags & ~int(Flag.RAIN) | bits(RAIN=raining, RAIN_SENSOR_STUCK=stuck)
     return Rain(false_rain_s=np.array(column), rained_s=rained_s[1:]), flags

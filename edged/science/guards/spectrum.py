@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from edged.science.features import spectrum_features
-from edged.science.guards.inputs import CHANNELS, SENSORS
+from edged.science.guards.inputs import CHANNELS, SATURATED_PERCENT, SENSORS
 from edged_drivers.blocks import Booleans, Floats, Integers
 
 Predict = Callable[..., Mapping[str, Floats]]  # runs the spectrum model
 
 LIMIT_SD = 5.0
+LEAST_LIMIT_SD = 3.5
+GROSS_K = 11  # no calibration is this far off, so here the lower limit is enough
 # A working receiver's gain may wander by this share between calibrations. The ambient load pins
 # the warm end of its scale, so that moves a transparent channel by 3 K and an opaque one hardly.
 GAIN_DRIFT = 0.01
@@ -64,7 +66,10 @@ def _drop_one(
     inputs: Floats, found: dict[str, Floats], predict: Predict
 ) -> tuple[Floats, dict[str, Floats]]:
     """The inputs without the one that the rest agree best without, and the outputs for those."""
-    suspects = np.argsort(-_misfit(inputs, found), axis=1, kind="stable")[:, :SUSPECTS]
+    misfit = _misfit(inputs, found)
+    # Without a surface value every limit widens, which could hide a channel's fault.
+    misfit[SENSORS] *= misfit[SENSORS] > 1
+    suspects = np.argsort(-misfit, axis=1, kind="stable")[:, :SUSPECTS]
     trials = np.repeat(inputs, SUSPECTS, axis=0)
     trials[np.arange(len(trials)), suspects.ravel()] = np.nan
     found = _run(trials, predict)
@@ -84,8 +89,12 @@ def _run(inputs: Floats, predict: Predict) -> dict[str, Floats]:
 
 def _misfit(inputs: Floats, found: dict[str, Floats]) -> Floats:
     """Each input's residual as a share of its limit; 0 where it is missing."""
-    limits = LIMIT_SD * found["sd"]
-    limits[CHANNELS] += GAIN_DRIFT * np.abs(LOAD_K - found["expected"][CHANNELS])
+    sd, limits = found["sd"], LIMIT_SD * found["sd"]
+    drifted_k = limits[CHANNELS] + GAIN_DRIFT * np.abs(LOAD_K - found["expected"][CHANNELS])
+    limits[CHANNELS] = np.maximum(np.minimum(drifted_k, GROSS_K), LEAST_LIMIT_SD * sd[CHANNELS])
+    # Humidity is predicted so loosely that LIMIT_SD would span its scale. Fog can be too shallow
+    # to show in the spectrum.
+    limits[:, -1] = np.where(inputs[:, -1] >= SATURATED_PERCENT, np.inf, LEAST_LIMIT_SD * sd[:, -1])
     return np.where(np.isnan(inputs), 0, np.abs(inputs - found["expected"]) / limits)
 
 
