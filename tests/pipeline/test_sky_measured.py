@@ -180,7 +180,7 @@ def test_beijing_in_winter_is_moist_in_its_cloud(models):
     assert found["iwv_kg_m2"] < 7
     in_cloud = percent[(height_m > 2200) & (height_m < 4800)].mean()
     assert in_cloud > max(
-        45, percent[height_m < 1000].mean() + 15, percent[height_m > 7000].mean() + 15
+        55, percent[height_m < 1000].mean() + 15, percent[height_m > 7000].mean() + 15
     )
 
 
