@@ -10,6 +10,7 @@ from edged.pipeline.streams import INSTANT_S, Streams
 from edged.products.product import Results, ScheduledProduct
 from edged.science.days import DAY_S
 from edged.science.record import RECORD_S, SERIES_S, Record, VapourColumns
+from edged.science.series import trusted
 from edged.science.site import Site
 from edged.science.steps import STEP_S
 from edged_drivers.blocks import Block
@@ -65,13 +66,14 @@ class Schedule:
             occasion = (until_s // SERIES_S, self._arrivals, *passed)
             if until_s > -inf and occasion != self._asked.get(name):
                 self._asked[name] = occasion
+                surface = memory.recall("record/surface", Surface)
                 yield (
                     name,
                     Record(
                         site=self._site,
                         after_s=memory.times_s[f"published/{name}"],
                         until_s=until_s,
-                        surface=memory.recall("record/surface", Surface),
+                        surface=surface and trusted(surface),
                         delays=memory.recall("record/gnss", ZenithDelay),
                         forecasts=memory.recall("record/nwp", Forecast),
                         columns=memory.recall("record/vapour_columns", VapourColumns),

@@ -170,3 +170,12 @@ def test_a_renamed_sensor_does_not_count_its_rain_twice():
     run.pipeline.streams.note_read("renamed", inf)
     run.give("radiometer", middle_s, END_S).give("radar", middle_s, END_S)
     assert run.advance().found["heavy_rain"] == replayed()["heavy_rain"]
+
+
+def test_hourly_products_do_not_trust_a_dead_hygrometer():
+    run, weather = Run(complete=True), Scenario().records("surface", START_S, END_S)
+    run.pipeline.add("weather", replace(weather, relative_humidity_percent=0 * weather.rain_mm))
+    run.pipeline.streams.end()
+    assert any(message["quality"]["usable"] for message in replayed()["heavy_rain"])
+    for product in ("heavy_rain", "precipitable_water"):
+        assert not any(message["quality"]["usable"] for message in run.advance().found[product])
