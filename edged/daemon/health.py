@@ -7,10 +7,10 @@ from math import inf
 
 import numpy as np
 
-from edged.daemon.trends import trends
 from edged.outputs.messages import iso_time
 from edged.outputs.status import DayTrend, ProductStatus
 from edged.pipeline.memory import Memory
+from edged.pipeline.trends import trends
 from edged.products import all_products
 from edged.science.channels import listed, match_channels
 from edged.science.days import DAY_S

@@ -10,11 +10,11 @@ from edged.config import Config
 from edged.daemon.clock import AHEAD_S, station_clock
 from edged.daemon.intake import Intake
 from edged.daemon.recovery import WARM_UP_S, sent_until_s
-from edged.daemon.trends import add_to_trends
 from edged.errors import EdgedError
 from edged.models.library import Library, installations
 from edged.outputs.messages import Message, messages
 from edged.pipeline.pipeline import Pipeline
+from edged.pipeline.trends import add_to_trends
 from edged.products import all_products
 from edged.science.days import DAY_S, day_of
 from edged.science.steps import Steps

@@ -1,12 +1,25 @@
 """The pipeline's memory and the read positions in the store. Only what changed is written."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from edged.pipeline.memory import Memory
+from edged.pipeline.stepper import RadarLayers, SampledSteps
+from edged.pipeline.trends import DaySums
+from edged.science.guards import CheckedSteps
+from edged.science.record import VapourColumns
+from edged.science.steps import RadiometerSteps
 from edged.store.packing import pack, unpack
 from edged_drivers.blocks import Block
+from edged_drivers.samples import Brightness, Forecast, Housekeeping, Radar, Surface, ZenithDelay
+
+# Their fields are part of the store's format.
+_STORED: tuple[type[Block], ...] = (
+    *(Brightness, Housekeeping, Radar, Surface, ZenithDelay, Forecast),
+    *(RadiometerSteps, RadarLayers, SampledSteps, CheckedSteps, VapourColumns, DaySums),
+)
+_KINDS = {stored.kind: stored for stored in _STORED}
 
 Positions = Mapping[str, Mapping[str, str]]  # by instrument
 
@@ -21,9 +34,8 @@ class SavedState:
 
     def load(self, db: sqlite3.Connection) -> tuple[Memory, Positions]:
         memory = Memory()
-        kinds = {kind.kind: kind for kind in _subclasses(Block) if hasattr(kind, "kind")}
         for key, kind, data in db.execute("SELECT key, kind, block FROM blocks ORDER BY rowid"):
-            memory.blocks[key].append(unpack(kinds[kind], data))
+            memory.blocks[key].append(unpack(_KINDS[kind], data))
         memory.times_s.update(db.execute("SELECT key, time_s FROM times"))
         positions: dict[str, dict[str, str]] = {}
         for instrument, key, value in db.execute("SELECT * FROM positions"):
@@ -61,9 +73,3 @@ def _copy(memory: Memory, positions: Positions) -> SavedState:
         dict(memory.times_s),
         {(name, key): value for name, own in positions.items() for key, value in own.items()},
     )
-
-
-def _subclasses(kind: type[Block]) -> Iterator[type[Block]]:
-    for subclass in kind.__subclasses__():
-        yield subclass
-        yield from _subclasses(subclass)
