@@ -73,6 +73,7 @@ def command(
         raise ConfigError(f"no product is called {min(unknown)!r}; use one of {known}")
     if start_s >= end_s:
         raise ConfigError("--to must be later than --from")
+    chosen = f" of {', '.join(names)}" if names else ""
     names = list(dict.fromkeys(names or all_products()))
     station, period = config.station, Period(start_s, end_s)
     with History(station.data_dir, station.identity) as history:
@@ -98,7 +99,9 @@ def command(
         written = [str(path) for path in paths]
     if not written:
         first, last = (datetime.fromtimestamp(all_days_s[at], UTC).date() for at in (0, -1))
-        raise EdgedError(f"nothing to export there; the station has data from {first} to {last}")
+        raise EdgedError(
+            f"nothing to export there{chosen}; the station has data from {first} to {last}"
+        )
     click.echo("\n".join(written))
 
 

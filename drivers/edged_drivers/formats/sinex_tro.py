@@ -90,6 +90,8 @@ def _positions_deg(sections: dict[str, list[str]]) -> dict[str, tuple[float, flo
 
 def _decode(data: bytes, origin: Origin) -> Decoded:
     sections = _sections(data)
+    if "TROP/SOLUTION" not in sections:
+        raise DriverError("it has no block +TROP/SOLUTION")
     lines = [line.split() for line in sections["TROP/SOLUTION"] if line[0] != "*"]
     names = _column_names(sections) if lines else []
     records = defaultdict(list)

@@ -10,7 +10,7 @@ from edged.cli.options import site_option
 from edged.errors import ConfigError
 from edged.science.site import Site
 from edged_train.cli import options
-from edged_train.cli.station_options import test_from_option
+from edged_train.cli.options import say, say_written
 
 _DATE = click.DateTime(["%Y-%m-%d"])
 
@@ -48,7 +48,7 @@ def _chosen_station(names: list[str], wanted: str | None) -> str:
 @options.column_option
 @click.option("--since", type=_DATE, help="Leave out the days before this.")
 @click.option("--until", type=_DATE, help="Leave out the days after this.")
-@test_from_option
+@options.test_from_option
 @options.notes_option
 @options.seed_option
 def command(
@@ -62,7 +62,7 @@ def command(
     since: datetime | None,
     until: datetime | None,
     test_from_s: float | None,
-    notes: Path | None,
+    notes: str,
     seed: int,
 ) -> None:
     """Train, score and export the cold-wet outlook for the station at --site.
@@ -87,16 +87,15 @@ def command(
     from edged_train.cold_wet.train import TITLES, score_table, train
 
     day_ends = round(-site.longitude / 15) % 24 if day_ends is None else day_ends
-    text = notes.read_text("utf-8-sig", "replace") if notes else ""
     findings = train(
         winters,
         site,
         day_ends,
         out,
         seed,
-        text,
-        lambda step: click.echo(f"Fitting {step}", err=True),
+        notes,
+        lambda step: say(f"Fitting {step}"),
     )
     for name, found in findings.items():
         click.echo(f"\n{TITLES[name]}\n{score_table(found)}")
-    click.echo(f"\nWrote {out}. Read its README.md, then use `edged models install`.")
+    say_written(out)

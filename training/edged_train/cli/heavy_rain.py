@@ -10,14 +10,14 @@ import click
 from edged.cli.options import site_option, timezone_option
 from edged.science.site import Site
 from edged_train.cli import options
-from edged_train.cli.station_options import stations_option
+from edged_train.cli.options import say, say_written
 
 
 @click.command()
 @options.tables_argument
 @options.out_option
 @site_option
-@stations_option
+@options.stations_option
 @timezone_option
 @options.column_option
 @click.option(
@@ -36,7 +36,7 @@ def command(
     timezone: ZoneInfo | None,
     headings: dict[str, str],
     test_from: tuple[datetime, ...],
-    notes: Path | None,
+    notes: str,
     seed: int,
 ) -> None:
     """Train, score and export the heavy-rain model.
@@ -64,8 +64,7 @@ def command(
     from edged_train.heavy_rain.card import score_table
     from edged_train.heavy_rain.train import train
 
-    text = notes.read_text("utf-8-sig", "replace") if notes else ""
-    findings = train(found, out, seed, text, lambda step: click.echo(f"Fitting {step}", err=True))
+    findings = train(found, out, seed, notes, lambda step: say(f"Fitting {step}"))
     for hour, each in findings.items():
         click.echo(f"\n{hour.replace('_', ' ').capitalize()}\n{score_table(each)}")
-    click.echo(f"\nWrote {out}. Read its README.md, then use `edged models install`.")
+    say_written(out)

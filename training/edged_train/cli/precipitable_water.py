@@ -10,11 +10,11 @@ from edged.cli.options import site_option, timezone_option
 from edged.science.precipitable_water import BEVIS_A_K, BEVIS_B
 from edged.science.site import Site
 from edged_train.cli import options
-from edged_train.cli.station_options import A_FILE, stations_option, test_from_option
+from edged_train.cli.options import say, say_written
 
 
 @click.command()
-@click.argument("tables", nargs=-1, type=A_FILE)
+@click.argument("tables", nargs=-1, type=options.A_FILE)
 @click.option(
     "--soundings",
     multiple=True,
@@ -23,13 +23,13 @@ from edged_train.cli.station_options import A_FILE, stations_option, test_from_o
 )
 @options.out_option
 @site_option
-@stations_option
+@options.stations_option
 @timezone_option
 @options.column_option
-@test_from_option
+@options.test_from_option
 @click.option(
     "--also-score",
-    type=A_FILE,
+    type=options.A_FILE,
     help="Another table to try the model on, and the GNSS chain if it has ztd_mm and pressure_hpa.",
 )
 @click.option(
@@ -62,7 +62,7 @@ def command(
     also_score: Path | None,
     restarts: int,
     mean_temperature: tuple[float, float],
-    notes: Path | None,
+    notes: str,
     seed: int,
 ) -> None:
     """Train, score and export the estimate of precipitable water from the surface weather.
@@ -78,8 +78,6 @@ def command(
         raise click.UsageError("give one or more TABLES, or --soundings")
     if not 260 <= mean_temperature[0] + mean_temperature[1] * 288 <= 295:
         raise click.UsageError("--mean-temperature must give 260 to 295 K for a surface at 288 K")
-    say = partial(click.echo, err=True)
-    remarks = notes.read_text(encoding="utf-8-sig", errors="replace") if notes else ""
     read = partial(
         columns.from_tables, site=site, listing=listing, zone=timezone, headings=headings
     )
@@ -87,5 +85,5 @@ def command(
     parts += [columns.from_soundings(soundings, site, listing, say)] if soundings else []
     other = read([also_score]) if also_score else None
     found = study(columns.joined(parts), test_from_s, restarts, seed, say)
-    click.echo(card.export(found, other, mean_temperature, out, command_line(), remarks))
-    say(f"Wrote {out}. `edged models install {out} -c station.toml` puts it to work.")
+    click.echo(card.export(found, other, mean_temperature, out, command_line(), notes))
+    say_written(out)

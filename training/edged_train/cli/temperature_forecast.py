@@ -1,6 +1,5 @@
 """`edged-train temperature-forecast`."""
 
-from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -9,20 +8,20 @@ import click
 from edged.cli.options import site_option, timezone_option
 from edged.science.site import Site
 from edged_train.cli import options
-from edged_train.cli.station_options import A_FILE, stations_option, test_from_option
+from edged_train.cli.options import say, say_written
 
 
 @click.command()
 @options.tables_argument
 @options.out_option
 @site_option
-@stations_option
+@options.stations_option
 @timezone_option
 @options.column_option
-@test_from_option
+@options.test_from_option
 @click.option(
     "--also-score",
-    type=A_FILE,
+    type=options.A_FILE,
     help="Another table, to repeat the study and try the model on. No weights come from it.",
 )
 @click.option(
@@ -44,7 +43,7 @@ def command(
     test_from_s: float | None,
     also_score: Path | None,
     updates: int,
-    notes: Path | None,
+    notes: str,
     seed: int,
 ) -> None:
     """Train, score and export the 24-hour temperature forecast.
@@ -58,11 +57,9 @@ def command(
     from edged_train.temperature.stations import read_forecasts
     from edged_train.temperature.study import study
 
-    say = partial(click.echo, err=True)
-    remarks = notes.read_text(encoding="utf-8-sig", errors="replace") if notes else ""
     stations = read_forecasts(tables, site, listing, timezone, headings)
     others = also_score and read_forecasts([also_score], site, listing, timezone, headings)
     own = study(stations, test_from_s, seed, updates, say)
     other = study(others, None, seed, updates, say) if others else None
-    click.echo(export(own, other, out, command_line(), remarks))
-    say(f"Wrote {out}. `edged models install {out} -c station.toml` puts it to work.")
+    click.echo(export(own, other, out, command_line(), notes))
+    say_written(out)
