@@ -131,7 +131,8 @@ def _weather(records: Surface, altitude_m: float) -> Iterator[Finding]:
     }
     yield "ok", ", ".join(f"{name} {value:.1f}" for name, value in newest.items()) or "no values"
     usual_hpa = standard_pressure_hpa(altitude_m)
-    if abs(newest.get("pressure_hpa", usual_hpa) - usual_hpa) > PRESSURE_DEPARTURE_HPA:
+    lowest_hpa, highest_hpa = np.add(usual_hpa, PRESSURE_DEPARTURE_HPA)
+    if not lowest_hpa <= newest.get("pressure_hpa", usual_hpa) <= highest_hpa:
         yield "FAIL", f"that pressure does not fit altitude_m, where {usual_hpa:.0f} hPa is usual"
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -43,7 +43,7 @@ def on_channels(block: Spectra, want_ghz: Floats) -> Spectra:
     if np.array_equal(block.frequency_ghz, want_ghz):
         return block
     index = match_channels(block.frequency_ghz, want_ghz)
-    fills = {
+    fills: dict[str, Any] = {
         "tb_k": np.float32("nan"),
         "tb_sd_k": np.float32("nan"),
         "quality_flag": int(ChannelFlag.MISSING_TB),
@@ -54,7 +54,7 @@ def on_channels(block: Spectra, want_ghz: Floats) -> Spectra:
         for name, values in block.columns().items()
         if name in fills
     }
-    return replace(block, frequency_ghz=want_ghz, **columns)  # type: ignore[return-value]
+    return replace(block, frequency_ghz=want_ghz, **columns)
 
 
 def listed(frequency_ghz: Iterable[float]) -> str:

@@ -47,15 +47,14 @@ def radar_steps(radar: Radar) -> RadarSteps:
     steps = Periods(radar.time_s, STEP_S)
     dbz = _decibels(steps.mean(_linear(radar.reflectivity_dbz)))
     low_dbz = dbz[:, GATE_HEIGHT_M < NEAR_GROUND_M]
-    reaches_ground = 2 * (low_dbz >= PRECIPITATION_DBZ).sum(axis=1) > (~np.isnan(low_dbz)).sum(
-        axis=1
-    )
+    low_gates = (~np.isnan(low_dbz)).sum(axis=1)
+    reaches_ground = (low_dbz >= PRECIPITATION_DBZ).sum(axis=1) > low_gates / 2
     is_strong = (dbz > STRONG_ECHO_DBZ).any(axis=1)
     flags = np.select(
         [reaches_ground, is_strong], [Flag.RADAR_PRECIPITATION, Flag.STRONG_ECHO_ALOFT]
     )
     all_steps = RadarSteps(time_s=steps.end_s, reflectivity_dbz=dbz, flags=flags.astype(np.int32))
-    return all_steps[~np.isnan(dbz).all(axis=1)]
+    return all_steps[np.flatnonzero(~np.isnan(dbz).all(axis=1))]
 
 
 def radar_layers(gate_dbz: Floats) -> Floats:
@@ -72,7 +71,7 @@ def _unmeasured(profiles: int) -> Floats:
 
 
 def _linear(dbz: Floats) -> Floats:
-    return np.exp(dbz * _NEPER_PER_DB)
+    return np.asarray(np.exp(dbz * _NEPER_PER_DB))
 
 
 def _decibels(linear: Floats) -> Floats:

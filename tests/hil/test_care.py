@@ -103,6 +103,8 @@ def test_check_passes_a_sound_station_and_names_what_is_wrong(tmp_path, broker):
     assert sound.returncode == 0, sound.stdout
     assert "edged-train cold-wet" in sound.stdout
     assert not (tmp_path / "state").exists()
+    config.write_text(config.read_text().replace("altitude_m = 32", "altitude_m = 1050"))
+    assert "does not fit altitude_m" in edged("check", "-c", config).stdout
 
 
 def test_systemd_hears_ready_watchdog_and_stopping(tmp_path, start_daemon):
