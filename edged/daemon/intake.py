@@ -17,6 +17,7 @@ from edged.science.days import DAY_S
 from edged.science.site import Site
 from edged_drivers.blocks import Block
 from edged_drivers.driver import Reading
+from edged_drivers.samples import Forecast
 from edged_drivers.transports.folder import is_ahead, rewound
 
 
@@ -85,7 +86,8 @@ class Intake:
         own = [block for block in reading.blocks if len(block) and block.kind == self._kind]
         stamp_s = max((float(block.time_s[-1]) for block in own), default=None)
         is_last = reading.waiting_from_s == inf
-        if stamp_s is not None:
+        is_forecast = self._kind == Forecast.kind  # may start ahead, and says nothing of clocks
+        if stamp_s is not None and not is_forecast:
             if (is_last and self._is_caught_up) or stamp_s > self._clock.latest_s():
                 self._vitals.offsets_s.append(stamp_s - self._clock.now_s())
                 self.live_stamp_s = stamp_s
@@ -93,8 +95,9 @@ class Intake:
                 self.read_again()
                 return
         is_refused = self._pipeline.memory.times_s[f"ahead/{self.name}"] > -inf
+        latest_s = -inf if is_refused else self._clock.latest_s() + DAY_S * is_forecast
         for block in reading.blocks:
-            self._add(block, latest_s=-inf if is_refused else self._clock.latest_s())
+            self._add(block, latest_s)
         apply_changes(self.positions, reading.positions)
         self._is_caught_up = is_last
         self._pipeline.streams.note_read(self.name, reading.waiting_from_s)

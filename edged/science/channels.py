@@ -49,7 +49,7 @@ def on_channels(block: Spectra, want_ghz: Floats) -> Spectra:
         "quality_flag": int(ChannelFlag.MISSING_TB),
         "quality_flag_status": 255,
     }
-    columns = {
+    columns: dict[str, Any] = {
         name: np.where(index >= 0, values[:, index], fills[name])
         for name, values in block.columns().items()
         if name in fills

@@ -36,4 +36,4 @@ class Record:
     surface: Surface | None
     delays: ZenithDelay | None
     forecasts: Forecast | None
-    columns: VapourColumns | None  # the last 12 hours only, and only if the station has GNSS
+    columns: VapourColumns | None  # from 12 hours before `until_s`, if the station has GNSS

@@ -4,7 +4,6 @@ import json
 from contextlib import closing
 
 import numpy as np
-from edged.store.writer import Store
 
 from edged.config import load_config
 from edged.outputs.identity import Identity
@@ -14,6 +13,7 @@ from edged.products.product import ModelStamp, Results, ScheduledProduct
 from edged.science.flags import Flag, Input
 from edged.science.site import Site
 from edged.science.steps import RADAR_LAYERS, STEP_S, WINDOW_S, Steps
+from edged.store.writer import Store
 from tests.support import free_port
 
 DAY_S = 1_564_790_400.0  # 2019-08-03
