@@ -20,7 +20,9 @@ def archive(edged_train, soundings, tmp_path_factory):
 @pytest.fixture
 def fine_tune(edged_train, archive, tmp_path):
     options = "--archive", archive, "--site", "45,10,100", "--batches", 30
-    return lambda sondes: edged_train("fine-tune", sondes, *options, "--out", tmp_path / "tuned")
+    return lambda *words, out="tuned": edged_train(
+        "fine-tune", *words, *options, "--out", tmp_path / out
+    )
 
 
 def test_a_planted_calibration_error_is_found_and_removed(fine_tune, soundings, tmp_path):
@@ -39,6 +41,17 @@ def test_a_planted_calibration_error_is_found_and_removed(fine_tune, soundings, 
     scores = profile.manifest["scores"]["later launches"]
     for name in ("RH RMSE (points)", "T RMSE (K)"):
         assert scores[TUNED][name] < scores["bias removed"][name] < scores[START][name]
+
+
+def test_tuning_again_does_not_remove_the_bias_twice(fine_tune, soundings, tmp_path, monkeypatch):
+    monkeypatch.setattr(Tuning, "is_better", True)
+    fine_tune(soundings, out="once")
+    fine_tune(soundings, "--models", tmp_path / "once", out="twice")
+    once, twice = (Model(tmp_path / name / "spectrum-mlp") for name in ("once", "twice"))
+    step = np.array([once.manifest["test"]["inputs"]["step"]])
+    assert twice.run(step=step)["iwv_kg_m2"] == pytest.approx(
+        once.run(step=step)["iwv_kg_m2"], abs=0.1
+    )
 
 
 def test_nothing_is_written_unless_it_wins_on_the_later_launches(

@@ -103,18 +103,22 @@ def test_the_comparison_has_every_method_and_its_plots(
     for part in ("BP with radar", "SVM", "climatology", "screening", "Cloudy", "15 K off"):
         assert part in report
     assert (tmp_path / "away.png").read_bytes().startswith(b"\x89PNG")
-    refused = edged_train("evaluate", soundings, "--hold-out", soundings, *options)
-    assert "was trained on home" in refused.stderr
+    assert not (tmp_path / "models").exists()
 
 
-def test_the_same_seed_gives_the_same_model(edged_train, made_up_ascents, tmp_path):
-    made_up_ascents(60).to_parquet(tmp_path / "few.parquet")
-    for name in "ab":
-        options = "--frequencies", CHANNELS, "--batches", 10, "--out", tmp_path / name
-        edged_train("train", tmp_path / "few.parquet", *options)
-    first, second = (Model(tmp_path / name / "profile-lstm").manifest for name in "ab")
-    assert first["sha256"] == second["sha256"]
-    assert first["regions"][0]["latitude"] == [42, 48]  # where the sondes were launched
+def test_a_model_is_never_scored_on_a_site_that_it_was_trained_on(
+    soundings, away, edged_train, tmp_path
+):
+    options = "--frequencies", CHANNELS, "--batches", 10, "--out", tmp_path / "all"
+    edged_train("train", soundings, away, "--hold-out", away, "--then-all", *options)
+    options = "--models", tmp_path / "all", "--out", tmp_path
+    assert edged_train("evaluate", soundings, away, "--hold-out", away, *options).exit_code == 0
+    whole, twin = (Model(tmp_path / name / "profile-lstm").manifest for name in ("all", "models"))
+    assert list(whole["training"]["ascents"]) == ["away", "home"]
+    assert list(twin["training"]["ascents"]) == ["home"]
+    assert whole["scores"]["away"] == twin["scores"]["away"]  # which also takes a repeatable seed
+    assert "those of a twin" in (tmp_path / "all" / "profile-lstm" / "README.md").read_text()
+    assert whole["regions"][0]["latitude"] == [42, 48]  # where most sondes were launched
 
 
 @pytest.mark.parametrize(
@@ -124,6 +128,7 @@ def test_the_same_seed_gives_the_same_model(edged_train, made_up_ascents, tmp_pa
         (["--frequencies", "22240,31400"], 2, "22240 is not 10 to 200 GHz"),
         (["--frequencies", "22.24,K"], 2, "give numbers"),
         (["--frequencies", "22.24 22.24"], 2, "twice"),
+        (["--then-all"], 2, "needs --hold-out"),
         (["--worldwide", "--site", "1,2,3"], 2, "not both"),
     ],
 )

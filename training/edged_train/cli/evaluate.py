@@ -2,20 +2,20 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
 
-from edged.errors import ConfigError
 from edged.science.site import Site
 from edged_train.profile import options
 from edged_train.profile.absorption import TEST_MODEL
-from edged_train.profile.ascents import read_ascents
+from edged_train.profile.ascents import at_sites_of, read_ascents
 from edged_train.profile.cards import score_table
 from edged_train.profile.climate import WORLD
 from edged_train.profile.comparison import compare
 from edged_train.profile.plots import plot
-from edged_train.profile.recipe import Recipe
+from edged_train.profile.recipe import Recipe, train
 from edged_train.profile.restoring import radiometer_models
 
 _PREAMBLE = """\
@@ -40,7 +40,7 @@ without its LSTM. Climatology is the scored ascents' own mean."""
     help="A folder with a vendor's HPT and TPT coefficients (.RET or .nc). May be repeated.",
 )
 @click.option(
-    "--batches", type=click.IntRange(10, 10**6), help="For the BP network.  [default: as the LSTM]"
+    "--batches", type=click.IntRange(10, 10**6), help="For what it trains.  [default: as the model]"
 )
 @click.option(
     "--out",
@@ -65,8 +65,6 @@ def command(
     manifest = found["profile"].manifest
     training, region = manifest["training"], manifest["regions"][0]
     held_out = read_ascents(hold_out, options.warn) if hold_out else None
-    if held_out and (seen := set(held_out.source.tolist()) & set(training["ascents"])):
-        raise ConfigError(f"the model was trained on {min(seen)}, so it cannot be held out")
     centre = np.mean([region["latitude"], region["longitude"], region["altitude_m"]], axis=1)
     recipe = Recipe(
         ascents=read_ascents(soundings, options.warn),
@@ -76,6 +74,12 @@ def command(
         batches=batches or training["batches"],
         seed=training["seed"],
     )
+    if _may_have_seen_held_out(recipe, training):
+        click.echo(
+            "The model has seen the held-out sites; training its twin without them", err=True
+        )
+        train(recipe, manifest["version"], options.command_line(), out / "models", options.track)
+        found = radiometer_models(out / "models")
     parts = [_PREAMBLE.format(**manifest, absorption=TEST_MODEL)]
     for comparison in compare(recipe, found, vendors, options.track):
         picture = re.sub(r"\W+", "_", comparison.name) + ".png"
@@ -85,3 +89,11 @@ def command(
     report = "\n\n".join(parts) + "\n"
     (out / "report.md").write_text(report, encoding="utf-8")
     click.echo(f"{report}\nWrote {out / 'report.md'}")
+
+
+def _may_have_seen_held_out(recipe: Recipe, training: dict[str, Any]) -> bool:
+    if not recipe.held_out:
+        return False
+    unsure = recipe.held_out[~np.isin(recipe.held_out.source, training["held_out"])]
+    named = np.isin(unsure.source, list(training["ascents"]))
+    return bool(named.any() or at_sites_of(recipe.ascents, unsure).any())

@@ -62,6 +62,8 @@ def command(
         site = config.station.site
     if site is None:
         raise ConfigError("give the station with --site LAT,LON,ALT or -c station.toml")
+    if config and config.channels.offset:
+        raise ConfigError("remove [[channels.offset]] first: the model would correct it once more")
     start = radiometer_models(models)
     if config and not models:
         start = Library(site, config.station.data_dir).radiometer_models()

@@ -13,9 +13,10 @@ from edged_train.profile import options
 from edged_train.profile.absorption import HATPRO_GHZ, Channels
 from edged_train.profile.ascents import Ascents, read_ascents
 from edged_train.profile.cards import score_table
-from edged_train.profile.recipe import Recipe, train
+from edged_train.profile.recipe import Recipe, train, train_on_all
 
 _ONE_PLACE_DEG = 3.0
+_A_YEAR_OF_ASCENTS = 700
 
 
 @click.command()
@@ -25,7 +26,16 @@ _ONE_PLACE_DEG = 3.0
 @click.option("--worldwide", is_flag=True, help="For any site up to 3,000 m, instead of one.")
 @options.frequencies_option
 @options.hold_out_option
-@click.option("--batches", default=12_000, show_default=True, type=click.IntRange(10, 10**6))
+@click.option(
+    "--then-all",
+    is_flag=True,
+    help="After scoring on --hold-out, train again on all SOUNDINGS and export that.",
+)
+@click.option(
+    "--batches",
+    type=click.IntRange(10, 10**6),
+    help="Of 256 cases.  [default: 4 an ascent, from 1,000 to 12,000]",
+)
 @options.version_option
 @seed_option
 def command(
@@ -35,7 +45,8 @@ def command(
     worldwide: bool,
     channels: Channels | None,
     hold_out: tuple[Path, ...],
-    batches: int,
+    then_all: bool,
+    batches: int | None,
     model_version: str,
     seed: int,
 ) -> None:
@@ -52,13 +63,20 @@ def command(
         held_out=read_ascents(hold_out, options.warn) if hold_out else None,
         site=None if worldwide else site or _launch_site(ascents),
         channels=channels or HATPRO_GHZ,
-        batches=batches,
+        # Longer training learns a short record by heart.
+        batches=batches or int(np.clip(4 * len(ascents), 1000, 12_000)),
         seed=seed,
     )
-    for model in train(recipe, model_version, options.command_line(), out, options.track):
+    run = train_on_all if then_all else train
+    for model in run(recipe, model_version, options.command_line(), out, options.track):
         click.echo(f"\n{model.folder}, on simulated measurements:")
         for name, rows in model.manifest["scores"].items():
             click.echo(f"\n{score_table(rows, name)}")
+    if len(ascents) < _A_YEAR_OF_ASCENTS:
+        options.warn(
+            f"{len(ascents)} ascents are few. With under {_A_YEAR_OF_ASCENTS}, or without all "
+            "seasons, the shipped models are likely to be better; add neighbouring stations"
+        )
     click.echo(f"\nTo use them: edged models install {out} -c station.toml")
 
 

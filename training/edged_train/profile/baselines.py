@@ -13,8 +13,8 @@ from edged_drivers.blocks import Floats
 from edged_train.fitting import tensor
 from edged_train.profile.absorption import Channels
 from edged_train.profile.chance import Chance
-from edged_train.profile.instruments import in_the_field, well_kept
-from edged_train.profile.learning import Track, calibrate_profile, fit_profile, window_features
+from edged_train.profile.instruments import well_kept
+from edged_train.profile.learning import Track, fit_profile, window_features
 from edged_train.profile.networks import ProfileNetwork, Whitener
 from edged_train.profile.scenes import Scenes, Windows
 from edged_train.profile.scoring import HUMIDITY, TEMPERATURE, Profiles, rms
@@ -37,7 +37,6 @@ def as_method(network: ProfileNetwork) -> Method:
 
 def back_propagation(
     scenes: Scenes,
-    validation: Scenes,
     channels: Channels,
     batches: int,
     generator: np.random.Generator,
@@ -46,9 +45,11 @@ def back_propagation(
     """The profile model without its LSTM, given the same data and as many batches."""
     network = ProfileNetwork(len(channels), recurrent=False)
     fit_profile(network, scenes, channels, batches, generator, track)
-    chance = Chance(generator, len(validation))
-    calibrate_profile(network, in_the_field(validation, channels, chance))
-    return as_method(network)
+    retrieve = as_method(network)
+    # Its standard deviations were never calibrated, so they are not scored.
+    return lambda windows: {
+        name: values for name, values in retrieve(windows).items() if "_sd_" not in name
+    }
 
 
 def support_vectors(

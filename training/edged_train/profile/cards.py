@@ -58,9 +58,14 @@ calibration error drawn for each case. Expect larger errors against real sondes.
 the stated 90 % interval. Validation ascents are other launches of the training stations, and set
 the width of that interval. {held_out}"""
 
+_TWIN = """\
+The scores at {names} are those of a twin: the
+same recipe and seed, with those sites left out of training and tuning. This model was then trained
+with them."""
+
 _FINE_TUNED = """\
-This is version {from_version} with the station's bias taken off its channels. In K, measured less
-simulated, that is {bias_k}.
+It starts from version {from_version}, trained as above, and takes the station's bias off its
+channels. In K, measured less simulated, that is {bias_k}.
 
 {account}"""
 
@@ -94,8 +99,9 @@ def _method(training: Mapping[str, Any]) -> str:
         return _FINE_TUNED.format(**training["fine_tuning"])
     held_out = "No other station was scored."
     if names := " and ".join(training["held_out"]):
-        held_out = f"The sites of {names} had no part in training\nor tuning, and the scores are "
-        held_out += "those of this very model."
+        held_out = f"The sites of {names}\nhad no part in training or tuning."
+    elif names := " and ".join(training.get("held_out_of_twin", [])):
+        held_out = _TWIN.format(names=names)
     return _SIMULATED.format(absorption=training["test_absorption"], held_out=held_out)
 
 

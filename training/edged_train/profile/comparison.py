@@ -52,7 +52,7 @@ def compare(
 
     scenes = training.scenes(channels, recipe.cases, generator, track)
     unseen = validation.scenes(channels, 2000, generator, track)
-    dense = back_propagation(scenes, unseen, channels, recipe.batches, generator, track)
+    dense = back_propagation(scenes, channels, recipe.batches, generator, track)
     methods: dict[str, Method] = {
         LSTM: lambda windows: scoring.retrieve(profile, windows),
         "LSTM without radar": lambda windows: scoring.retrieve(profile, without_radar(windows)),

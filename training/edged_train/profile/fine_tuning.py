@@ -13,6 +13,7 @@ from edged.errors import EdgedError
 from edged.models.runner import Model
 from edged.science.site import Site
 from edged.science.steps import Steps
+from edged_drivers.blocks import Floats
 from edged_train.fitting import seed_everything, tensor
 from edged_train.profile import manifests, pairs, scoring
 from edged_train.profile.absorption import Channels
@@ -22,10 +23,10 @@ from edged_train.profile.chance import Chance
 from edged_train.profile.climate import Climate
 from edged_train.profile.instruments import in_the_field, well_kept, with_gaps
 from edged_train.profile.learning import BATCH, Track, calibrate_profile, descend, profile_loss
-from edged_train.profile.networks import ProfileNetwork, SpectrumNetwork
-from edged_train.profile.restoring import restore
+from edged_train.profile.networks import SURFACE_VALUES, ProfileNetwork, SpectrumNetwork
+from edged_train.profile.restoring import Network, restore
 from edged_train.profile.scenes import Scenes, Windows
-from edged_train.profile.scoring import Scores
+from edged_train.profile.scoring import HUMIDITY, TEMPERATURE, Scores
 from edged_train.report import iso_date
 
 FEWEST_PAIRS = 40
@@ -65,9 +66,6 @@ def fine_tune(
     """`ascents` are in time order. Nothing is learnt or chosen from the latest quarter."""
     generator = seed_everything(seed)
     channels = tuple(models["profile"].manifest["frequency_ghz"])
-    start = restore(ProfileNetwork, models["profile"])
-    spectrum = restore(SpectrumNetwork, models["spectrum"])
-
     as_now = pairs.guarded(steps, models["spectrum"], site, np.zeros(len(channels)))
     before, lost = pairs.match(as_now, ascents)
     if len(before) < FEWEST_PAIRS:
@@ -77,10 +75,9 @@ def fine_tune(
         )
     choosing, testing = (before.launch[int(share * len(before))] for share in _SPLIT)
     bias = pairs.channel_bias(as_now, ascents[:choosing], channels)
-    after, _ = pairs.match(pairs.guarded(steps, models["spectrum"], site, bias.median_k), ascents)
-    corrected = copy.deepcopy(start)
-    for network in (corrected, spectrum):
-        network.whitener.mean[: len(channels)] += tensor(bias.median_k)
+    rechecked = pairs.guarded(steps, models["spectrum"], site, _news_k(bias, models["spectrum"]))
+    after, _ = pairs.match(rechecked, ascents)
+    corrected = _corrected(ProfileNetwork, models["profile"], bias)
 
     climate = Climate(ascents[:choosing], site)
     scenes = climate.scenes(channels, max(20 * batches, 1000), generator, track)
@@ -97,12 +94,9 @@ def fine_tune(
 
     later = np.intersect1d(before.launch[before.launch >= testing], after.launch)
     before, after = (each[np.isin(each.launch, later)] for each in (before, after))
-    mean = {
-        name: getattr(measured, name).mean(axis=0)
-        for name in (scoring.HUMIDITY, scoring.TEMPERATURE)
-    }
+    mean = {name: getattr(measured, name).mean(axis=0) for name in (HUMIDITY, TEMPERATURE)}
     scores = {
-        START: scoring.profile_scores(as_method(start)(before), before),
+        START: scoring.profile_scores(scoring.retrieve(models["profile"], before), before),
         "bias removed": scoring.profile_scores(as_method(corrected)(after), after),
         TUNED: scoring.profile_scores(as_method(best)(after), after),
         "mean of the earlier sondes": scoring.profile_scores(mean, after),
@@ -112,6 +106,7 @@ def fine_tune(
         f"chosen on the next {len(chosen_on)}, and scored on the {len(later)} from "
         f"{iso_date(ascents.time_s[testing])} on. Launches left out: {pairs.losses(lost)}."
     )
+    spectrum = _corrected(SpectrumNetwork, models["spectrum"], bias)
     return Tuning(best, spectrum, bias, climate, scenes, scores, account)
 
 
@@ -123,16 +118,17 @@ def export(
         (tuning.spectrum, models["spectrum"]),
     ):
         start = model.manifest
-        bias_k = tuning.bias.median_k.astype(float).round(2)
         ranges = {
             f"tb_k_{index}": np.add(start["input_ranges"][f"tb_k_{index}"], bias).round(2).tolist()
-            for index, bias in enumerate(bias_k)
+            for index, bias in enumerate(_news_k(tuning.bias, model))
         }
         is_profile = network is tuning.profile
         fine_tuning = {
             "from_version": start["version"],
-            "bias_k": bias_k.tolist(),
-            "account": tuning.account if is_profile else "",
+            "bias_k": tuning.bias.median_k.astype(float).round(2).tolist(),
+            "account": tuning.account
+            if is_profile
+            else "Nothing else is changed, and it was not scored again.",
             "command": command,
         }
         description: dict[str, Any] = {
@@ -144,6 +140,18 @@ def export(
             "scores": {"later launches": scoring.rounded(tuning.scores)} if is_profile else {},
         }
         manifests.write(network, description, tuning.examples, out)
+
+
+def _news_k(bias: pairs.Bias, model: Model) -> Floats:
+    """The part of the bias that an earlier fine-tuning has not already removed."""
+    earlier_k = model.manifest["training"].get("fine_tuning", {}).get("bias_k", 0)
+    return np.asarray(bias.median_k - earlier_k)
+
+
+def _corrected(kind: type[Network], model: Model, bias: pairs.Bias) -> Network:
+    network = restore(kind, model)
+    network.whitener.mean[:-SURFACE_VALUES] += tensor(_news_k(bias, model))
+    return network
 
 
 def _tuned(

@@ -1,14 +1,15 @@
 """From ascents to the two exported models."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
-from edged.errors import EdgedError
+from edged.errors import ConfigError, EdgedError
 from edged.models.runner import Model
 from edged.science.site import Site
 from edged_train.fitting import seed_everything
@@ -71,7 +72,26 @@ class Recipe:
         return {name: validation.at_site(scoring.to_score(each)) for name, each in sets.items()}
 
 
-def train(recipe: Recipe, version: str, command: str, out: Path, track: Track) -> list[Model]:
+def train_on_all(
+    recipe: Recipe, version: str, command: str, out: Path, track: Track
+) -> list[Model]:
+    """Trains twice: without the held-out sites for their scores, then with them for use."""
+    if not (recipe.held_out and at_sites_of(recipe.held_out, recipe.ascents).all()):
+        raise ConfigError("--then-all needs --hold-out, with soundings that are among SOUNDINGS")
+    with TemporaryDirectory() as scratch:
+        twins = train(recipe, version, command, Path(scratch), track)
+    return train(replace(recipe, held_out=None), version, command, out, track, twins)
+
+
+def train(
+    recipe: Recipe,
+    version: str,
+    command: str,
+    out: Path,
+    track: Track,
+    twins: Sequence[Model] = (),
+) -> list[Model]:
+    """The held-out scores of `twins`, which are models of the same recipe, are handed on."""
     generator = seed_everything(recipe.seed)
     channels = recipe.channels
     training, validation = recipe.climates()
@@ -87,19 +107,23 @@ def train(recipe: Recipe, version: str, command: str, out: Path, track: Track) -
         profile.sd_scale[[0, 2]] *= _NEW_STATION_WIDENING
     calibrate_spectrum(spectrum, unseen, channels, generator)
 
-    shared = {
+    shared: dict[str, Any] = {
         "version": version,
         "frequency_ghz": list(channels),
         "regions": [training.region],
         "input_ranges": manifests.input_ranges(scenes),
         "training": _provenance(recipe, training, command),
-        "scores": {},
     }
+    if twins:
+        shared["training"]["held_out_of_twin"] = twins[0].manifest["training"]["held_out"]
     parameters = {"parameters": {"error_samples": manifests.error_samples(profile, windows)}}
     sets = recipe.scoring_sets(validation)
+    of_profile, of_spectrum = [{"scores": twin.manifest["scores"]} for twin in twins] or [{}, {}]
     return [
-        _score_and_write(profile, manifests.PROFILE | shared | parameters, sets, unseen, out),
-        _score_and_write(spectrum, manifests.SPECTRUM | shared, sets, unseen, out),
+        _score_and_write(
+            profile, manifests.PROFILE | shared | parameters | of_profile, sets, unseen, out
+        ),
+        _score_and_write(spectrum, manifests.SPECTRUM | shared | of_spectrum, sets, unseen, out),
     ]
 
 
@@ -111,7 +135,8 @@ def _score_and_write(
     out: Path,
 ) -> Model:
     """The scores are those of the exported graph, as the daemon runs it."""
-    scores = {}
+    scores = dict(description.get("scores", {}))
+    description = description | {"scores": scores}
     with TemporaryDirectory() as scratch:
         model = manifests.write(network, description, examples, Path(scratch))
         for name, ascents in sets.items():
@@ -120,7 +145,7 @@ def _score_and_write(
                 scores[name] = scoring.rounded(scoring.profile_rows(model, ascents, scenes))
             else:
                 scores[name] = scoring.rounded(scoring.column_rows(model, scenes))
-    return manifests.write(network, description | {"scores": scores}, examples, out)
+    return manifests.write(network, description, examples, out)
 
 
 def _provenance(recipe: Recipe, training: Climate, command: str) -> dict[str, Any]:
