@@ -11,7 +11,12 @@ from hypothesis import strategies as st
 
 from edged.models.runner import Model
 from edged_train.fitting import tensor
+from edged_train.profile.absorption import HATPRO_GHZ
+from edged_train.profile.ascents import read_ascents
 from edged_train.profile.networks import Whitener
+from edged_train.profile.restoring import radiometer_models
+from edged_train.profile.scoring import observe
+from edged_train.profile.stress import under_faults
 from edged_train.profile.vendor import read_retrieval
 
 CHANNELS = "23.8,31.4,52.8,54.4,57.3"
@@ -148,6 +153,16 @@ def test_gaps_are_filled_with_the_conditional_mean(gaps):
     known = np.c_[readings[:, present], np.ones(500)]
     expected = tensor(known @ np.linalg.lstsq(known, readings)[0])
     assert torch.allclose(filled * whitener.unit + whitener.mean, expected, atol=0.02)
+
+
+def test_no_single_fault_costs_the_shipped_model_a_point_of_humidity(soundings):
+    models = radiometer_models(None)
+    scenes = observe(read_ascents([soundings], print), HATPRO_GHZ)
+    rows = under_faults(models["profile"], models["spectrum"], scenes)
+    del rows["no surface sensor"]  # that is three faults
+    rmse = [row["RH RMSE (points)"] for row in rows.values()]
+    assert max(rmse) < rows["no fault"]["RH RMSE (points)"] + 1
+    assert rows["one channel 15 K off"]["named (%)"] > 95
 
 
 def test_vendor_retrievals_agree_with_an_independent_reader(shared):

@@ -12,7 +12,7 @@ from edged_train.profile.atmosphere import LEVELS, VAPOUR_GAS_CONSTANT_J_KG_K
 SURFACE_VALUES = 3
 _FILL_ITERATIONS = 4
 _RECURRENT = 32
-# Training is three times as fast in bfloat16 where the processor has it, and far slower elsewhere.
+# Training is much faster in bfloat16 where the processor has it, and far slower elsewhere.
 _BFLOAT16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 

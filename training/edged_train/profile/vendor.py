@@ -51,7 +51,9 @@ def read_retrieval(path: Path) -> Retrieval:
     """Its humidity is in g/m3 and its temperature in K."""
     try:
         return _regression(path) if path.suffix.lower() == ".nc" else _network(path)
-    except (KeyError, IndexError, ValueError, AttributeError) as error:
+    except KeyError as error:
+        raise EdgedError(f"{path}: not a whole file of coefficients: no {error}") from error
+    except (IndexError, ValueError, AttributeError) as error:
         raise EdgedError(f"{path}: not a whole file of retrieval coefficients ({error})") from error
 
 
@@ -79,7 +81,7 @@ def _network(path: Path) -> Retrieval:
     def setting(key: str) -> float:
         return float(numbers(key)[0][0]) if key in entries else 0
 
-    if setting("RT") != _NEURAL_NETWORK or any(map(setting, _OTHER_INPUTS)):
+    if numbers("RT")[0][0] != _NEURAL_NETWORK or any(map(setting, _OTHER_INPUTS)):
         raise EdgedError(f"{path}: only networks of channels, pressure and date can be read")
     input_offset, input_scale, output_offset, output_scale = numbers("NS")
     first, second, slope = np.array(numbers("W1")), np.array(numbers("W2")).T, setting("NP")
