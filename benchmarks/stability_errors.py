@@ -1,6 +1,6 @@
 """The stability indices of retrieved profiles against those of the sondes behind them.
 
-    python benchmarks/stability_errors.py SOUNDING...
+    python benchmarks/stability_errors.py MODEL_FOLDER SOUNDING...
 
 The measurements are simulated from the sondes, without radar, so this needs the training project.
 """
@@ -10,18 +10,17 @@ from pathlib import Path
 
 import numpy as np
 
-from edged.models.library import Library
+from edged.models.runner import Model
 from edged.products import stability
 from edged.science.scores import score
-from edged.science.site import Site
 from edged.science.stability import indices
 from edged_train.profile import scoring
 from edged_train.profile.ascents import read_ascents
 from edged_train.profile.instruments import without_radar
 
 
-def main(paths):
-    model = Library(Site(45, 0, 0)).get("profile")
+def main(folder, *paths):
+    model = Model(folder)
     ascents = scoring.to_score(read_ascents(paths, print))
     scenes = without_radar(scoring.observe(ascents, tuple(model.manifest["frequency_ghz"])))
     surface_hpa = scenes.surface[:, -1, 0]
@@ -38,4 +37,4 @@ def main(paths):
 
 
 if __name__ == "__main__":
-    main([Path(name) for name in sys.argv[1:]]) if sys.argv[1:] else sys.exit(__doc__)
+    main(*map(Path, sys.argv[1:])) if sys.argv[2:] else sys.exit(__doc__)

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from math import inf
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from edged.pipeline.stepper import Stepper
 from edged.pipeline.streams import Feed, Streams
 from edged.products import all_products, cloud_layers
 from edged.products.product import Results, ScheduledProduct
-from edged.science.channels import on_channels, require_fit
+from edged.science.channels import on_channels
 from edged.science.guards import CheckedSteps
 from edged.science.site import Site
 from edged.science.steps import Steps
@@ -75,9 +74,6 @@ class Pipeline:
         """Records with finite times, in any order. Raises ChannelMismatch."""
         if not len(block):
             return
-        if isinstance(block, Steps):  # from an archive
-            require_fit(block.frequency_ghz, self.stepper.frequency_ghz)
-            self.memory.add("archived", on_channels(block, self.stepper.frequency_ghz))
         self.stepper.add(name, block)
         self._schedule.add(block)
         self.streams.note_records(name, block)
@@ -88,7 +84,7 @@ class Pipeline:
         if radar := self.stepper.close_radar():
             with self._isolating("cloud_layers"):
                 self._publish(output, "cloud_layers", cloud_layers.compute(radar))
-        if steps := self._next_steps():
+        if steps := self.stepper.close_steps():
             for first in range(0, len(steps), _MOST_STEPS_AT_ONCE):
                 with self._isolating("the retrieval"):
                     self._retrieve(output, steps[first : first + _MOST_STEPS_AT_ONCE])
@@ -100,23 +96,11 @@ class Pipeline:
                 self._publish(output, name, product.compute(record, model))
         return output
 
-    def _next_steps(self) -> Steps | None:
-        parts = [steps] if (steps := self.stepper.close_steps()) else []
-        if archived := self.memory.recall("archived", Steps):
-            archived, horizon_s = archived.in_time_order(), self.streams.horizon_s
-            parts.append(archived.between(-inf, horizon_s))
-            self.memory.blocks["archived"] = [archived]
-            self.memory.keep_after("archived", horizon_s)
-        if not parts:
-            return None
-        return Steps.join(parts).in_time_order().between(self.memory.times_s["retrieved"], inf)
-
     def _retrieve(self, output: Output, steps: Steps) -> None:
-        self.memory.times_s["retrieved"] = newest_s = float(steps.time_s[-1])
         past = self.memory.recall("past", CheckedSteps)
         checked, results = sky.retrieve(past, steps, self.radiometer_models, self._site)
         self.memory.add("past", checked)
-        self.memory.keep_after("past", newest_s - sky.PAST_S)
+        self.memory.keep_after("past", steps.time_s[-1] - sky.PAST_S)
         output.steps.append(checked)
         for name, result in results.items():
             self._publish(output, name, result)

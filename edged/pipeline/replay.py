@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from math import inf
 from pathlib import Path
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from edged.care import station_care
 from edged.outputs.archive import write_day
 from edged.outputs.identity import Identity
 from edged.outputs.messages import Message, messages, rows_of
@@ -24,6 +26,9 @@ from edged.science.site import Site
 from edged.science.steps import WINDOW_S, Steps
 from edged_drivers.blocks import Block, Floats
 
+if TYPE_CHECKING:
+    from edged.config import Config
+
 _LONGEST_LAG_S = COLUMN_WAIT_S + WINDOW_S  # of any product behind the data
 
 
@@ -35,12 +40,19 @@ def replay(recordings: Recordings, pipeline: Pipeline) -> Iterator[tuple[Output,
 
 
 def read_steps(
-    paths: Iterable[Path], site: Site, frequency_ghz: Floats, timezone: ZoneInfo | None = None
+    paths: Iterable[Path],
+    site: Site,
+    frequency_ghz: Floats,
+    timezone: ZoneInfo | None = None,
+    config: "Config | None" = None,
 ) -> Iterator[Steps]:
     """The screened steps of recorded files on the given channels. It needs no model."""
-    recordings, memory = Recordings(paths, site, timezone=timezone), Memory()
+    recordings = Recordings(paths, site, config.instruments if config else (), timezone)
+    memory = Memory()
     streams = Streams(recordings.feeds, memory, complete=True)
     stepper = Stepper(site, np.asarray(frequency_ghz), streams, memory)
+    if config:
+        stepper.care = station_care(config)
 
     def add(name: str, block: Block) -> None:
         stepper.add(name, block)

@@ -55,6 +55,9 @@ class Stepper:
             case Brightness():
                 require_fit(block.frequency_ghz, self.frequency_ghz)
                 self._hold(name, "radiometer", on_channels(block, self.frequency_ghz))
+            case Steps():  # from an archive
+                require_fit(block.frequency_ghz, self.frequency_ghz)
+                self._memory.add("archived", on_channels(block, self.frequency_ghz))
             case Housekeeping():
                 self._hold(name, "housekeeping", block)
             case Radar():
@@ -88,7 +91,22 @@ class Stepper:
         return preferred(means, np.array(sorted({end for m in means for end in m.time_s.tolist()})))
 
     def close_steps(self) -> Steps | None:
-        """The next steps of all instruments together, led by the radiometer."""
+        """The next steps, from instruments or from an archive. Each time comes once."""
+        parts = [steps] if (steps := self._close_instruments()) else []
+        if archived := self._memory.recall("archived", Steps):
+            archived, horizon_s = archived.in_time_order(), self._streams.horizon_s
+            parts.append(archived.between(-inf, horizon_s))
+            self._memory.blocks["archived"] = [archived]
+            self._memory.keep_after("archived", horizon_s)
+        if not parts:
+            return None
+        steps = Steps.join(parts).in_time_order().between(self._memory.times_s["retrieved"], inf)
+        if steps:
+            self._memory.times_s["retrieved"] = float(steps.time_s[-1])
+        return steps
+
+    def _close_instruments(self) -> Steps | None:
+        """The steps of all instruments together, led by the radiometer."""
         self._close_radiometer()
         for name in self._sensors:
             key = f"surface/{name}"

@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from edged.config import load_config
+from edged.pipeline.replay import read_steps
 from edged_drivers.formats import rpg_writer
 from edged_drivers.simulation.instruments import write_files
 from edged_drivers.simulation.weather import Scenario
-from tests.station import HOUR_S, NOON_S, append_rpg
+from tests.station import HOUR_S, NOON_S, append_rpg, write_config
 from tests.support import edged, shared
 
 SITE = ("--site", "39.81,116.47,32")
@@ -95,3 +97,15 @@ def test_the_measured_payerne_day_is_usable():
 )
 def test_a_wrong_call_exits_2(tmp_path, call):
     assert edged("replay", tmp_path, *call).returncode == 2
+
+
+def test_steps_for_training_have_the_stations_offsets_once(tmp_path):
+    offset = "[[channels.offset]]\nfrequency_ghz = 22.24\nsince = 2020-01-01\nadd_k = 2"
+    config = load_config(write_config(tmp_path, more=offset))
+    append_rpg(tmp_path / "rpg", NOON_S, NOON_S + 900)
+    call = ([tmp_path / "rpg"], config.station.site, np.array([22.24, 58.0]))
+    (plain,), (corrected,) = read_steps(*call), read_steps(*call, config=config)
+    np.testing.assert_allclose(corrected.tb_k - plain.tb_k, [[2, 0]] * 11, atol=1e-4)
+    edged("replay", tmp_path / "rpg", "-c", tmp_path / "station.toml", "--out", tmp_path / "out")
+    (archived,) = read_steps([tmp_path / "out"], *call[1:], config=config)
+    np.testing.assert_array_equal(archived.tb_k, corrected.tb_k)

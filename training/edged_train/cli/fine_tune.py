@@ -62,8 +62,6 @@ def command(
         site = config.station.site
     if site is None:
         raise ConfigError("give the station with --site LAT,LON,ALT or -c station.toml")
-    if config and config.channels.offset:
-        raise ConfigError("remove [[channels.offset]] first: the model would correct it once more")
     start = radiometer_models(models)
     if config and not models:
         start = Library(site, config.station.data_dir).radiometer_models()
@@ -72,7 +70,7 @@ def command(
     ascents = _launches(read_ascents(soundings, options.warn), site)
     frequency_ghz = np.array(start["profile"].manifest["frequency_ghz"])
     click.echo("Reading the archive", err=True)
-    steps = around_launches(read_steps(archive, site, frequency_ghz, timezone), ascents)
+    steps = around_launches(read_steps(archive, site, frequency_ghz, timezone, config), ascents)
 
     tuning = fine_tune(start, steps, ascents, site, batches, seed, options.track)
     bias = {
