@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -41,9 +42,11 @@ def free_port():
 
 
 def wait_until(condition, timeout_s=60):
-    """The first true value of `condition()`."""
+    """The first true value of `condition()`. A key or an item that is not there yet is false."""
     deadline = time.monotonic() + timeout_s
-    while not (value := condition()):
+    while True:
+        with suppress(LookupError):
+            if value := condition():
+                return value
         assert time.monotonic() < deadline, f"still false after {timeout_s} s"
         time.sleep(0.05)
-    return value
