@@ -127,12 +127,14 @@ def test_on_a_phone_everything_fits_and_names_stay_text(tmp_path, visit):
     time_s = step_times(1, 480)
     made_up.store(config, every_product(time_s))
     with closing(Page(config, lambda: status(MARKUP))) as page:
-        tab = visit(page.url, viewport={"width": 360, "height": 740}, has_touch=True)
+        tab = visit(page.url, viewport={"width": 320, "height": 740}, has_touch=True)
         expect(tab.locator("#health tbody th b")).to_have_text([MARKUP, "broker"])
         expect(tab.locator("h1")).to_have_text(MARKUP)
         expect(tab.locator("#products article")).to_have_count(len(all_products()) - 4)
         assert (tab.title(), tab.locator("img").count()) == (f"{MARKUP} · edged", 0)
-        assert tab.evaluate("document.documentElement.scrollWidth") == 360
+        for font in ("", "monospace"):  # phones differ in their fonts, and few are wider than this
+            tab.evaluate("font => document.body.style.fontFamily = font", font)
+            assert tab.evaluate("document.documentElement.scrollWidth") == 320
         point_at(tab, 0.3, "tap")
         expect(tab.locator("#profile-time")).to_contain_text("3 Aug 03:")
 
