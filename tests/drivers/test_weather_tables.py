@@ -46,6 +46,7 @@ SAME_AS_CLEAN = {
     "decimal commas": CLEAN.replace(",", ";").replace(".", ",").replace("1002", "1.002"),
     "thousands": CLEAN.replace("1002.5", '"1,002.5"'),
     "typographic minus": CLEAN.replace("-1.5", "\N{MINUS SIGN}1.5"),
+    "percent signs": CLEAN.replace(",80", ",80%").replace("81.5", "81.5 % "),
     "capitals and blanks": CLEAN.upper().replace(",", " , "),
     "padding": CLEAN.replace("\n", ",,\n,,,,,\n"),
     "title": "sep=,\nRoof station\nExported,2024-02-01 09:00\n\n" + CLEAN,
@@ -74,6 +75,12 @@ def test_other_spellings_give_the_same_samples(text):
 
 def test_a_degree_sign_in_a_windows_code_page():
     assert_same(read(CLEAN.replace("(C)", "(°C)"), encoding="cp1252"), EXPECTED, 1e-4)
+
+
+def test_a_percent_sign_is_damage_in_any_other_unit():
+    assert np.isnan(read(CLEAN.replace("-1.5", "-1.5%"), damaged=1).temperature_k[0])
+    fractions = CLEAN.replace("rh", "rh (fraction)").replace(",80", ",1%").replace("81.5", "0.5")
+    np.testing.assert_equal(read(fractions, damaged=1).relative_humidity_percent, [np.nan, 50])
 
 
 REFUSED = {

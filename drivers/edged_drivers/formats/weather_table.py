@@ -18,7 +18,7 @@ from edged_drivers.formats.weather_columns import (
 )
 from edged_drivers.local_time import required_zone, utc_from_local
 from edged_drivers.samples import Surface
-from edged_drivers.units import unit
+from edged_drivers.units import Unit, unit
 
 WAIT_S = 660.0  # loggers are usually collected every ten minutes or more often
 # What encoders write: by quantity, a title and a unit.
@@ -80,7 +80,7 @@ class Decoder(rows.RowDecoder):
             return []
         titles, units_row, *_ = *self._headings, []
         columns = self._columns = self._columns or find_columns(titles, units_row, self._settings)
-        lines = self.of_width(lines, columns.width)
+        lines = _without_percent_signs(self.of_width(lines, columns.width), columns)
         values, is_numeric = rows.numbers(lines, [at for at, _ in columns.measured.values()])
         values[np.isin(values, _MISSING_CODES)] = np.nan
         time_s = self._times(lines, columns)
@@ -123,6 +123,15 @@ class Decoder(rows.RowDecoder):
             f"no row titles a time and a weather quantity ({listing(self._likely_titles)}): "
             'set the instrument\'s columns, such as {time = "Zeit", pressure_hpa = "Luftdruck"}'
         )
+
+
+def _without_percent_signs(lines: list[str], columns: Columns) -> list[str]:
+    """Spreadsheets save "55%". Anywhere but in a column of percent, the sign is damage."""
+    at, given = columns.measured.get("relative_humidity_percent", (0, None))
+    if given != Unit():
+        return lines
+    signed = re.compile(rf"^((?:[^,]*,){{{at}}}[^,%]*)% *(?=,|$)")
+    return [signed.sub(r"\1", line) if "%" in line else line for line in lines]
 
 
 def value_cells(block: Surface, missing: str) -> list[list[str]]:
