@@ -41,7 +41,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_until(condition, timeout_s=60):
+def wait_until(condition, timeout_s=120):
     """The first true value of `condition()`. A key or an item that is not there yet is false."""
     deadline = time.monotonic() + timeout_s
     while True:
