@@ -106,6 +106,7 @@ def test_an_instrument_that_writes_local_time_as_utc_gives_no_profile(bench):
 
     bench.measure(NOON_S - 12 * HOUR_S, NOON_S, change=in_beijing, name="local")
     bench.start(NOON_S)
+    wait_until(lambda: bench.status()["instruments"]["radiometer"]["mistimed"])
     wait_until(lambda: "ahead of the PC" in str(bench.status()))
     wait_until(lambda: bench.status()["instruments"]["radiometer"]["clock_offset_s"] > 7 * HOUR_S)
     assert not bench.subscriber.received("column")
