@@ -14,7 +14,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.batch import DAY_S, ONE_HERTZ
 from benchmarks.measure import cost
-from edged_drivers.formats import rpg_ascii, rpg_writer
+from edged_drivers.formats.radiometer import rpg_ascii, rpg_writer
 from edged_drivers.simulation.instruments import Spec
 from edged_drivers.simulation.station import Plan, Station
 from edged_drivers.simulation.weather import SUMMER_DAY_S, Scenario

@@ -12,7 +12,7 @@ import psutil
 
 from benchmarks.chaos import DAY_S, instruments
 from benchmarks.live import station
-from edged.outputs.messages import iso_time
+from edged.messages.encoding import iso_time
 from edged_drivers.simulation.weather import SUMMER_DAY_S
 from tests.station import write_config
 from tests.support import wait_until

@@ -23,8 +23,7 @@ from pydantic import (
 )
 
 from edged.errors import ConfigError
-from edged.outputs.identity import Identity
-from edged.pipeline.streams import Feed
+from edged.identity import Identity
 from edged.science.site import Site
 from edged_drivers.driver import Driver, Settings
 from edged_drivers.errors import DriverError
@@ -119,9 +118,8 @@ class Instrument:
     settings: Settings
 
     @property
-    def feed(self) -> Feed:
-        wait_s = self.driver.wait_s if self.settings.wait_s is None else self.settings.wait_s
-        return Feed(self.name, self.driver.kinds, wait_s)
+    def wait_s(self) -> float:
+        return self.driver.wait_s if self.settings.wait_s is None else self.settings.wait_s
 
 
 def _instrument(table: Any, info: ValidationInfo) -> Instrument:

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 
 from edged.science.site import Site
-from edged_drivers.formats import rpg_writer
+from edged_drivers.formats.radiometer import rpg_writer
 from edged_drivers.simulation.weather import SUMMER_DAY_S, Scenario
 from tests.support import edged, wait_until
 

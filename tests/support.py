@@ -15,10 +15,14 @@ SHARED = Path(__file__).parents[2] / "shared"
 EDGED = str(Path(sys.executable).with_name("edged"))
 
 
+def _missing(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(what)
+
+
 def shared(relative):
-    """A path in the shared data beside the project. The test is skipped where that is absent."""
+    """A path in the shared data beside the project. Without it a test skips, but fails in CI."""
     if not (SHARED / relative).exists():
-        pytest.skip(f"../shared/{relative} is absent")
+        _missing(f"../shared/{relative} is absent")
     return SHARED / relative
 
 
@@ -26,7 +30,7 @@ def program(name):
     """The path of an outside program. Without it the test is skipped, but fails in CI."""
     path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
     if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        _missing(f"{name} is not installed")
     return path
 
 

@@ -1,6 +1,6 @@
 """The contract between an instrument's module, the transports and the daemon."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf, isfinite
 from pathlib import Path
@@ -69,6 +69,18 @@ class StreamFormat:
     name: str
     recognises: Callable[[bytes], bool]  # given the first HEAD_BYTES
     decoder: Callable[[Origin], Decoder]
+
+
+class Decoded(list[Block]):
+    """What a FileFormat's `decode` returns, in place of a list, if it met damaged records."""
+
+    def __init__(self, blocks: Iterable[Block], damaged: int) -> None:
+        super().__init__(blocks)
+        self.damaged = damaged
+
+
+def damage_in(blocks: Sequence[Block]) -> int:
+    return blocks.damaged if isinstance(blocks, Decoded) else 0
 
 
 @dataclass(frozen=True, kw_only=True)

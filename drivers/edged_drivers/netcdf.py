@@ -14,9 +14,9 @@ from numpy.typing import ArrayLike
 
 from edged_drivers import netcdf_classic, netcdf_hdf5
 from edged_drivers.blocks import Block, Floats
-from edged_drivers.decoded import Decoded
-from edged_drivers.driver import FileFormat, Origin
+from edged_drivers.driver import Decoded, FileFormat, Origin
 from edged_drivers.errors import DriverError, Incomplete
+from edged_drivers.stamps import is_believable
 
 if TYPE_CHECKING:
     from netCDF4 import Dataset
@@ -35,7 +35,6 @@ _TIME_UNITS = re.compile(
     r"(?:[ t]+(\d\d?)(?::(\d\d?))?(?::(\d\d?(?:\.\d*)?))?)?"
     r" *(?:z|utc|gmt)? *(?:([+-]?)(\d\d?)(?::?(\d\d))?)?\s*"
 )
-_YEARS_1980_TO_2200_S = (315_532_800, 7_258_118_400)
 
 Variable = tuple[tuple[str, ...], ArrayLike, str]  # dimensions, values, units
 
@@ -142,11 +141,10 @@ def unix_times(dataset: "Dataset", name: str = "time", *, units: str = "") -> Fl
     ):
         raise Incomplete(UNWRITTEN)
     origin_s, unit_s = time_units(units or text_attribute(dataset[name], "units"))
-    earliest_s, latest_s = _YEARS_1980_TO_2200_S
     with np.errstate(invalid="ignore", over="ignore"):
         # Hours in float32 are good to 7 ms, and a stamp on a step's edge must not slip over it.
         time_s = origin_s + (stored.astype("f8") * unit_s).round(1 if stored.dtype == "f4" else 3)
-    return np.where((time_s > earliest_s) & (time_s < latest_s), time_s, np.nan)
+    return np.where(is_believable(time_s), time_s, np.nan)
 
 
 def axis(dataset: "Dataset", name: str) -> Floats:

@@ -27,6 +27,16 @@ class Brightness(Block):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class Scan(Brightness):
+    """Elevation scans that an instrument keeps apart from its other spectra: a record a view.
+
+    Where a format stamps a whole scan once, its views are stamped a millisecond apart.
+    """
+
+    kind = "scan"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Housekeeping(Block):
     """What a radiometer says of its own state."""
 

@@ -3,16 +3,18 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, tzinfo
-from math import nan
+from math import inf, nan
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from edged_drivers.blocks import Floats
+from edged_drivers.blocks import Block, Booleans, Floats
 from edged_drivers.errors import DriverError
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _YEARS = range(1980, 2200)  # anything else is damage, or a clock that was never set
 _LAST_FIELDS = (_YEARS[-1], 12, 31, 23, 59, 59)
+_FIRST_S, _END_S = (datetime(y, 1, 1, tzinfo=UTC).timestamp() for y in (_YEARS.start, _YEARS.stop))
 _EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001  (wall clocks have no zone)
 _UNIX_TIME = re.compile(r"\d{10}(\.\d*)?", re.ASCII)
 _SPELLED = re.compile(
@@ -22,6 +24,18 @@ _SPELLED = re.compile(
 )
 # Whether a row holds a stamp at all; a heading does not.
 HAS_STAMP = re.compile(r"\d:\d\d|\d{4}-\d\d-\d|\d{10}|\d[./]\d\d?[./]\d\d")
+
+
+def is_believable(time_s: ArrayLike, latest_s: float = inf) -> Booleans:
+    """Whether a record can have this Unix time. Every format and the daemon judge by this."""
+    time_s = np.asarray(time_s)
+    return np.asarray((time_s >= _FIRST_S) & (time_s < _END_S) & (time_s <= latest_s))
+
+
+def believable(block: Block, latest_s: float = inf) -> Block:
+    """Without the records that cannot have their time."""
+    kept = is_believable(block.time_s, latest_s)
+    return block if kept.all() else block[kept]
 
 
 def wall_s(year: int, month: int, day: int, hour: int, minute: int, second: float) -> float:

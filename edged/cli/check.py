@@ -10,22 +10,21 @@ from typing import Literal
 import click
 import numpy as np
 
-from edged.care import require_known_channels
 from edged.cli.options import config_option
 from edged.config import Config, Instrument
-from edged.daemon.broker import ANSWER_S, BrokerError, Connection
 from edged.daemon.clock import AHEAD_S, station_clock
-from edged.daemon.probe import is_held_by_daemon, probe
+from edged.daemon.instruments.probe import is_held_by_daemon, probe
+from edged.daemon.mqtt.connection import ANSWER_S, BrokerError, Connection
 from edged.errors import EdgedError
-from edged.models.library import Library
+from edged.messages.encoding import iso_time
+from edged.models.library import Library, RadiometerModels
 from edged.models.manifest import covers
 from edged.models.verify import verify
-from edged.outputs.messages import iso_time
+from edged.pipeline.setup import require_known_channels, station_setup
 from edged.products import all_products
-from edged.products.product import ScheduledProduct
-from edged.science.channels import require_fit
+from edged.products.record import Record
 from edged.science.days import DAY_S
-from edged.science.guards.inputs import PRESSURE_DEPARTURE_HPA
+from edged.science.guards.readings import PRESSURE_DEPARTURE_HPA
 from edged.science.thermodynamics import standard_pressure_hpa
 from edged_drivers.errors import plainly
 from edged_drivers.samples import Brightness, Surface
@@ -39,8 +38,8 @@ Finding = tuple[Literal["ok", "note", "FAIL"], str]
 def command(config: Config, wait_s: float) -> None:
     """Try a configuration against its instruments, models and broker. It changes nothing."""
     config.mqtt.require_files()
-    library = Library(config.station.site, config.station.data_dir)
-    require_known_channels(config, library)
+    require_known_channels(setup := station_setup(config, work=[]))
+    library = setup.library
     checks = [
         *(("data_dir", _data_dir(config)), ("broker", _broker(config))),
         *((each.name, _instrument(config, each, library, wait_s)) for each in config.instruments),
@@ -114,9 +113,10 @@ def _instrument(
     elif newest_s < now_s - DAY_S:
         yield "note", "that is more than a day ago"
     if isinstance(block, Brightness):
-        require_fit(block.frequency_ghz, library.frequency_ghz())
+        models = library.radiometer_models(block.frequency_ghz)
         yield "ok", "its channels fit the model"
-        if len(set(config.channels.exclude_ghz)) > len(library.frequency_ghz()) / 4:
+        yield from _radiometer_models(models, config)
+        if len(set(config.channels.exclude_ghz)) > len(models.frequency_ghz) / 4:
             yield "FAIL", "channels.exclude_ghz leaves out over a quarter, so nothing is retrieved"
     if isinstance(weather := found.newest.get(Surface.kind), Surface):
         yield from _weather(weather, config.station.altitude_m)
@@ -136,18 +136,21 @@ def _weather(records: Surface, altitude_m: float) -> Iterator[Finding]:
         yield "FAIL", f"that pressure does not fit altitude_m, where {usual_hpa:.0f} hPa is usual"
 
 
-def _models(config: Config, library: Library) -> Iterator[Finding]:
-    yield from (("FAIL", problem) for problem in library.problems)
-    kinds = {kind for each in config.instruments for kind in each.driver.kinds}
-    for model in library.radiometer_models().values() if Brightness.kind in kinds else ():
+def _radiometer_models(models: RadiometerModels, config: Config) -> Iterator[Finding]:
+    for model in (models.profile, models.spectrum):
         verify(model)
         manifest = model.manifest
         if covers(manifest, config.station.site):
             yield "ok", f"{', '.join(manifest['products'])} from {manifest['name']}"
         else:
             yield "FAIL", f"{manifest['name']} is not valid here; `edged-train train` makes one"
+
+
+def _models(config: Config, library: Library) -> Iterator[Finding]:
+    yield from (("FAIL", problem) for problem in library.problems)
+    kinds = {kind for each in config.instruments for kind in each.driver.kinds}
     for name, product in all_products().items():
-        if not isinstance(product, ScheduledProduct):
+        if product.made_from is not Record:
             continue
         reasons = [
             f"no instrument gives {kind} data" for kind in product.needs if kind not in kinds

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 import click
 import orjson
 
+from edged.archive.history import History
+from edged.atomic import replacing
 from edged.cli.options import config_option
 from edged.errors import ConfigError, EdgedError
-from edged.outputs import comparison, comparison_report
-from edged.outputs.atomic import replacing
-from edged.outputs.history import History
-from edged.outputs.messages import iso_time
+from edged.messages.encoding import iso_time
+from edged.reports import comparison, comparison_report
 from edged_drivers.errors import DriverError, PassedOver
 from edged_drivers.soundings import Sounding, read_soundings, sounding_files
 

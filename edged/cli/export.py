@@ -64,9 +64,9 @@ def command(
     an offset. A product is stamped with the end of its period, so one stamped exactly --from is
     left out. The daemon may keep running.
     """
-    from edged.outputs.export import Period, export_csv, export_netcdf
-    from edged.outputs.history import History
+    from edged.archive.history import History
     from edged.products import all_products
+    from edged.reports.export import Period, export_csv, export_netcdf
 
     if unknown := set(names) - set(all_products()):
         known = ", ".join(all_products())

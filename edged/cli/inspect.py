@@ -9,14 +9,14 @@ import click
 import numpy as np
 import orjson
 
+from edged.archive.reader import ARCHIVE
 from edged.cli.options import timezone_option
 from edged.errors import EdgedError
-from edged.outputs.archive_format import ARCHIVE
-from edged.outputs.messages import iso_time
+from edged.messages.encoding import iso_time
 from edged_drivers.blocks import Block
 from edged_drivers.driver import Origin, Settings
 from edged_drivers.errors import DriverError, Incomplete, MissingZone, PassedOver
-from edged_drivers.formats.gnss_sites import SeveralSites
+from edged_drivers.formats.gnss.gnss_sites import SeveralSites
 from edged_drivers.registry import all_formats
 from edged_drivers.samples import Brightness, Radar
 from edged_drivers.transports.files import FileReader

@@ -2,12 +2,12 @@
 
 import click
 
-from edged.care import Work, read_work, write_work
 from edged.cli.options import config_option
 from edged.config import Config
 from edged.daemon.clock import station_clock
 from edged.errors import EdgedError
-from edged.outputs.messages import iso_time
+from edged.maintenance import Work, read_work, write_work
+from edged.messages.encoding import iso_time
 
 
 @click.group()

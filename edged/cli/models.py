@@ -36,9 +36,7 @@ def list_models(config: "Config | None", as_json: bool) -> None:
         state = ["shipped" if model in shipped_models() else "installed"]
         state.append("FAILS VERIFICATION" if _fault(model) else "verified")
         if library:
-            state.append(
-                "in use" if library.get(manifest["feature_set"]) is model else "not in use"
-            )
+            state.append("in use" if library.prefers(model) else "not in use")
         name, version, products = manifest["name"], manifest["version"], manifest["products"]
         rows.append({"name": name, "version": version, "products": products, "state": state})
         if not as_json:
@@ -101,7 +99,7 @@ def _fault(model: Model) -> str | None:
 def _radiometer_ghz(config: "Config") -> Floats | None:
     import numpy as np
 
-    from edged.daemon.probe import is_held_by_daemon, probe
+    from edged.daemon.instruments.probe import is_held_by_daemon, probe
     from edged_drivers.samples import Brightness
 
     for instrument in config.instruments:

@@ -26,9 +26,9 @@ def command(file: Path, out: Path | None) -> None:
         raise ConfigError(f"{out}: its name must end in .png, .pdf or .svg")
     if find_spec("matplotlib") is None:
         raise EdgedError("quicklooks need matplotlib: `pip install matplotlib` beside edged")
-    from edged.outputs.archive import read_day
-    from edged.outputs.atomic import replacing
-    from edged.outputs.quicklook import draw_day
+    from edged.archive.folder import read_day
+    from edged.atomic import replacing
+    from edged.reports.quicklook import draw_day
 
     day = read_day(file)
     with replacing(out) as picture:

@@ -10,16 +10,15 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from edged.care import require_known_channels, station_care
 from edged.cli.options import optional_config_option, site_option, timezone_option
 from edged.errors import EdgedError
+from edged.identity import Identity
 from edged.logs import log_to_stderr
 from edged.models.library import Library
-from edged.outputs.identity import Identity
-from edged.pipeline.memory import Memory
 from edged.pipeline.pipeline import Pipeline
-from edged.pipeline.recordings import Recordings
-from edged.pipeline.replay import DailyFiles, InTimeOrder, replay
+from edged.pipeline.setup import Setup, require_known_channels, station_setup
+from edged.replay.recordings import Recordings
+from edged.replay.replay import DailyFiles, InTimeOrder, replay
 from edged.science.flags import Flag, words
 from edged.science.site import Site
 
@@ -36,6 +35,11 @@ _PROGRESS_EVERY_S = 2.0
 @site_option
 @optional_config_option
 @timezone_option
+@click.option(
+    "--models",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Try the model in this folder, or those in its subfolders.",
+)
 @click.option("--jsonl", is_flag=True, help="Print the MQTT payloads, one a line, in time order.")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="For daily netCDF.")
 @click.option("-v", "--verbose", is_flag=True, help="Also name the files that are passed over.")
@@ -44,25 +48,23 @@ def command(
     site: Site | None,
     config: "Config | None",
     timezone: ZoneInfo | None,
+    models: Path | None,
     jsonl: bool,
     out: Path | None,
     verbose: bool,
 ) -> None:
     """Turn files or folders of any supported format into products."""
     if site and not config:
-        identity, library = Identity("replay", site), Library(site)
+        identity, setup = Identity("replay", site), Setup(site, Library(site, tried=models))
     elif config and not site:
-        identity = config.station.identity
-        library = Library(identity.site, config.station.data_dir)
+        identity, setup = config.station.identity, station_setup(config, tried=models)
+        require_known_channels(setup)
     else:
         raise click.UsageError("Give either --site LAT,LON,ALT or -c station.toml.")
     log_to_stderr(verbose)
     instruments = config.instruments if config else ()
     recordings = Recordings(paths, identity.site, instruments, timezone, _Progress().show)
-    pipeline = Pipeline(identity.site, recordings.feeds, library, Memory(), complete=True)
-    if config:
-        require_known_channels(config, library)
-        pipeline.stepper.care = station_care(config)
+    pipeline = Pipeline(setup, recordings.feeds, complete=True)
 
     ordered = InTimeOrder(identity.id) if jsonl else None
     daily = DailyFiles(out, identity) if out else None

@@ -21,7 +21,7 @@ def command(message: str | None, out: Path | None) -> None:
 
     Without MESSAGE it prints one object that holds every schema by name.
     """
-    from edged.outputs.schema import all_schemas
+    from edged.messages.schema import all_schemas
 
     schemas = all_schemas()
     if message is not None:

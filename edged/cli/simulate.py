@@ -16,10 +16,10 @@ from zoneinfo import ZoneInfo
 
 import click
 
+from edged.atomic import replacing
 from edged.cli.options import site_option, timezone_option
 from edged.errors import ConfigError
-from edged.outputs.atomic import replacing
-from edged.outputs.messages import iso_time
+from edged.messages.encoding import iso_time
 from edged.science.site import Site
 from edged_drivers.blocks import Block
 from edged_drivers.driver import Origin, Settings

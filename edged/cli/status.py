@@ -13,7 +13,7 @@ import orjson
 from edged.cli.options import config_option
 from edged.config import Config
 from edged.daemon.lock import is_running
-from edged.outputs.status import FILE_NAME, LOW_DISK_MB, REPORT_EVERY_S
+from edged.messages.status import FILE_NAME, LOW_DISK_MB, REPORT_EVERY_S
 
 
 @click.command()

@@ -9,9 +9,9 @@ from math import inf
 from edged.config import Config
 from edged.daemon import systemd
 from edged.daemon.lock import sole_daemon
-from edged.daemon.publisher import Publisher
-from edged.daemon.reporter import Reporter
+from edged.daemon.mqtt.publisher import Publisher
 from edged.daemon.station import Station
+from edged.daemon.status.reporter import Reporter
 from edged.daemon.upkeep import Upkeep
 from edged.errors import EdgedError
 from edged.store.writer import Store

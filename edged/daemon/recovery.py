@@ -6,7 +6,7 @@ from pathlib import Path
 
 import orjson
 
-from edged.outputs.status import FILE_NAME
+from edged.messages.status import FILE_NAME
 
 WARM_UP_S = 6 * 3600  # read again but not sent, so that windows and guards are as they were
 

@@ -5,18 +5,20 @@ import threading
 import time
 from math import inf
 
-from edged.care import LOG_NAME, Work, read_work, require_known_channels, station_care
 from edged.config import Config
-from edged.daemon.clock import AHEAD_S, station_clock
-from edged.daemon.intake import Intake
+from edged.daemon.clock import station_clock
+from edged.daemon.instruments.intake import Intake
 from edged.daemon.recovery import WARM_UP_S, sent_until_s
 from edged.errors import EdgedError
-from edged.models.library import Library, installations
-from edged.outputs.messages import Message, messages
+from edged.maintenance import LOG_NAME, Work, read_work
+from edged.messages.encoding import Message, messages
+from edged.models.library import installations
 from edged.pipeline.pipeline import Pipeline
-from edged.pipeline.trends import add_to_trends
+from edged.pipeline.setup import Setup, require_known_channels, station_setup
+from edged.pipeline.streams import Feed
+from edged.problems import Problem
 from edged.products import all_products
-from edged.science.days import DAY_S, day_of
+from edged.science.days import day_of
 from edged.science.steps import Steps
 from edged.store.writer import Store, StoreError
 from edged_drivers.transports.folder import resuming_at
@@ -41,19 +43,17 @@ class Station:
         self._saved_at = time.monotonic()
         self._followed = self._engineers_files()
 
-        memory, positions = store.resume()
+        state, positions = store.resume()
         self._generation = 0
         self._sent_s = sent_until_s(config.station.data_dir) if store.generation else {}
         if steady_s := self._sent_s.get("column"):
             positions = {
                 each.name: resuming_at(steady_s - WARM_UP_S) for each in config.instruments
             }
-        self.clock = station_clock(config, memory.times_s["clock"])
-        site, feeds = config.station.site, [instrument.feed for instrument in config.instruments]
-        library = self._library()
-        require_known_channels(config, library)
-        self.pipeline = Pipeline(site, feeds, library, memory)
-        self._read_work()
+        self.clock = station_clock(config, state.stepper.released_s)
+        site, feeds = config.station.site, [Feed.of(each) for each in config.instruments]
+        require_known_channels(setup := self._setup())
+        self.pipeline = Pipeline(setup, feeds, state)
         self.intakes = [
             Intake(each, site, positions.get(each.name, {}), self.pipeline, self.clock, wake)
             for each in config.instruments
@@ -62,6 +62,14 @@ class Station:
     @property
     def is_caught_up(self) -> bool:
         return self.pipeline.streams.horizon_s == inf
+
+    @property
+    def cannot_store(self) -> bool:
+        return "store" in self.errors
+
+    def problems(self) -> list[Problem]:
+        own = [Problem(f"{cause}_failed", text) for cause, text in self.errors.items()]
+        return own + self.pipeline.failures()
 
     def take_readings(self) -> bool:
         """True if any instrument had something."""
@@ -72,8 +80,7 @@ class Station:
         if any(self.clock.check(stamp_s) for stamp_s in (*stamps_s, None)):
             self._take_clock_step()
         output = self.pipeline.advance()
-        add_to_trends(self.pipeline.memory, output)
-        self._steps += [steps.as_measured() for steps in output.steps]
+        self._steps += output.steps
         new = [
             message
             for name, results in output.results
@@ -95,11 +102,9 @@ class Station:
         if not now and time.monotonic() - self._saved_at < wait_s:
             return False
         self._saved_at = time.monotonic()
-        if self.clock.is_trusted:
-            self.pipeline.memory.times_s["clock"] = self.clock.now_s()
         positions = {intake.name: intake.positions for intake in self.intakes}
         try:
-            self._store.commit(self._messages, self._steps, (self.pipeline.memory, positions))
+            self._store.commit(self._messages, self._steps, (self.pipeline.state, positions))
         except StoreError as error:
             self._note("store", f"nothing can be stored, so products are held back: {error}")
             return False
@@ -119,12 +124,8 @@ class Station:
         """Takes up what `edged maintenance` and `edged models` have changed, between two steps."""
         if self._followed == (followed := self._engineers_files()):
             return
-        self._followed, channels_ghz = followed, self.pipeline.stepper.frequency_ghz.tolist()
-        self._read_work()
-        self.pipeline.use(self._library())
-        if channels_ghz != self.pipeline.stepper.frequency_ghz.tolist():  # it may fit now
-            for intake in self.intakes:
-                intake.read_again()
+        self._followed = followed
+        self.pipeline.use(self._setup())
 
     def close(self) -> None:
         for intake in self.intakes:
@@ -135,26 +136,18 @@ class Station:
         paths = [data_dir / LOG_NAME, *installations(data_dir)]
         return [(path, path.stat().st_mtime_ns) for path in paths if path.exists()]
 
-    def _read_work(self) -> None:
+    def _setup(self) -> Setup:
         try:
             self.work = read_work(self._config.station.data_dir)
             self._note("maintenance", None)
         except (EdgedError, OSError) as error:
             self._note("maintenance", str(error))
-        self.pipeline.stepper.care = station_care(self._config, self.work)
-
-    def _library(self) -> Library:
-        library = Library(self._config.station.site, self._config.station.data_dir)
-        self._note("models", "; ".join(library.problems) or None)
-        return library
+        setup = station_setup(self._config, self.work)
+        self._note("models", "; ".join(setup.library.problems) or None)
+        return setup
 
     def _take_clock_step(self) -> None:
         log.warning("The PC's clock has stepped, and the daemon now follows it")
-        memory, now_s = self.pipeline.memory, self.clock.now_s()
-        # Profiles that went out less than a day ahead are waited out, and not published twice.
-        if not now_s + AHEAD_S < memory.times_s["retrieved"] < now_s + DAY_S:
-            memory.forget_after(now_s + AHEAD_S)
-            self.day_s = -inf
         for intake in self.intakes:
             intake.read_again()
 

@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
+from edged.archive.folder import FOLDER, archive_stored_day, archived_days, day_path
 from edged.config import Config
 from edged.daemon.heap import give_back
 from edged.errors import EdgedError
-from edged.outputs.archive import FOLDER, archive_stored_day, archived_days, day_path
 from edged.products import all_products
 from edged.science.days import DAY_S
 from edged.store.reader import StoreReader

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from edged.demo.broker import Message
 from edged.demo.lines import at_heights, clock, summary
-from edged.outputs.colours import HUMIDITY_COLOURS
+from edged.reports.colours import HUMIDITY_COLOURS
 
 PROFILE = "humidity_profile"
 _TOP_M = 10_000

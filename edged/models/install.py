@@ -8,14 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from edged.models.library import Library, installations, models_in, shipped_models
+from edged.models.library import Library, installations, models_in, paired, shipped_models
 from edged.models.manifest import covers
 from edged.models.runner import Model, ModelError
 from edged.models.verify import verify
-from edged.science.channels import listed, require_fit
-from edged.science.features import profile_features, spectrum_features
+from edged.science.channels import fits, listed, require_fit
+from edged.science.features import features
+from edged.science.inputs import FIELDS, masked
 from edged.science.site import Site
-from edged.science.steps import RADAR_LAYERS, WINDOW_STEPS
+from edged.science.steps import SURFACE, WINDOW_STEPS
 from edged_drivers.blocks import Floats
 
 _FILES = ("manifest.json", "model.onnx", "README.md")
@@ -31,15 +32,15 @@ def install(source: Path, data_dir: Path, site: Site, radiometer_ghz: Floats | N
         _require_same_interface(model)
         if not covers(model.manifest, site):
             raise ModelError(f"{model.folder} is not valid at this station; its README says where")
-    _require_same_channels(models, Library(site, data_dir), radiometer_ghz)
+    _require_pairs(models, Library(site, data_dir), radiometer_ghz)
 
     folder = data_dir / "models"
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
         staged = Path(scratch, "staged")
-        for model in models:
-            copy = staged / model.manifest["feature_set"]
-            copy.mkdir(parents=True)  # fails on a second model of one feature set
+        for number, model in enumerate(models):
+            copy = staged / f"{model.manifest['feature_set']}-{number}"
+            copy.mkdir(parents=True)
             for name in _FILES:
                 if (model.folder / name).exists():
                     with shutil.copyfile(model.folder / name, copy / name).open("rb") as file:
@@ -68,41 +69,40 @@ def _require_same_interface(model: Model) -> None:
         lacking += [f"{table}.{key}" for key in known[table] if key not in manifest[table]]
     if lacking:
         raise ModelError(f"{model.folder}: its manifest lacks {', '.join(lacking)}")
-    if "frequency_ghz" not in known:
-        return
-    tb_k, surface = (
-        np.zeros((WINDOW_STEPS, len(manifest["frequency_ghz"]))),
-        np.zeros((WINDOW_STEPS, 3)),
-    )
-    test = manifest["test"]
-    if manifest["feature_set"] == "profile":
-        window = profile_features(tb_k, surface, np.zeros((WINDOW_STEPS, RADAR_LAYERS)))
-        fits = np.shape(test["inputs"]["window"]) == window.shape
-        fits &= all(
-            len(test["outputs"][name]) == len(manifest["height_m"]) for name in known["outputs"]
-        )
+    if "takes" in known:
+        _require_named_inputs(model)
+
+
+def _require_named_inputs(model: Model) -> None:
+    manifest, is_profile = model.manifest, model.manifest["feature_set"] == "profile"
+    offered = FIELDS if is_profile else ("tb_k", *SURFACE)
+    takes = manifest["takes"]
+    if "tb_k" not in takes or not set(takes) <= set(offered):
+        raise ModelError(f"{model.folder}: takes must name tb_k, and only {', '.join(offered)}")
+    channels = len(manifest["frequency_ghz"])
+    window = features({name: masked(name, WINDOW_STEPS, channels) for name in takes}, takes)
+    inputs, outputs = manifest["test"]["inputs"], manifest["test"]["outputs"]
+    if is_profile:
+        agrees = np.shape(inputs.get("window", [])) == window.shape
+        agrees &= np.shape(outputs["temperature_k"]) == np.shape(manifest["height_m"])
     else:
-        fits = np.shape(test["inputs"]["step"]) == spectrum_features(tb_k[0], surface[0]).shape
-    if not fits:
+        agrees = np.shape(inputs.get("step", [])) == window[0].shape
+    if not agrees:
         raise ModelError(
-            f"{model.folder}: its graph does not have its manifest's channels or heights"
+            f"{model.folder}: its graph does not have its manifest's inputs, channels or heights"
         )
 
 
-def _require_same_channels(
-    models: list[Model], library: Library, radiometer_ghz: Floats | None
-) -> None:
-    running = library.radiometer_models()
-    new = {
-        each.manifest["feature_set"]: each for each in models if "frequency_ghz" in each.manifest
-    }
-    profile_ghz, spectrum_ghz = (
-        (running | new)[name].manifest["frequency_ghz"] for name in running
-    )
-    if new and radiometer_ghz is not None:
-        require_fit(radiometer_ghz, np.array(next(iter(new.values())).manifest["frequency_ghz"]))
-    if profile_ghz != spectrum_ghz:
-        raise ModelError(
-            f"the profile model's channels ({listed(profile_ghz)} GHz) would differ from the "
-            f"spectrum model's ({listed(spectrum_ghz)} GHz); install the folder that holds both"
-        )
+def _require_pairs(models: list[Model], library: Library, radiometer_ghz: Floats | None) -> None:
+    """Models for several kinds of radiometer may come together, if one kind is the station's."""
+    new_ghz = [each.manifest["frequency_ghz"] for each in models if "takes" in each.manifest]
+    if radiometer_ghz is not None and new_ghz:
+        fitting = [ghz for ghz in new_ghz if fits(radiometer_ghz, np.array(ghz))]
+        require_fit(radiometer_ghz, np.array((fitting or new_ghz)[0]))
+    pairs = paired([*models, *library.installed, *shipped_models()])
+    for ghz in new_ghz:
+        if not any(pair.frequency_ghz.tolist() == ghz for pair in pairs):
+            raise ModelError(
+                f"a profile model and a spectrum model are both needed for {listed(ghz)} GHz; "
+                "install the folder that holds both"
+            )

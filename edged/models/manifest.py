@@ -6,6 +6,8 @@ from typing_extensions import TypedDict
 
 from edged.science.site import Site
 
+FORMAT = 2
+
 Range = tuple[float, float]
 
 
@@ -23,13 +25,14 @@ class TestVector(TypedDict):
 
 
 class Manifest(TypedDict):
-    format: Literal[1]
+    format: Literal[2]
     name: str
     version: str
-    feature_set: str  # which code builds its inputs; a station runs one model of each
+    feature_set: str  # which code builds its inputs and uses its outputs
     products: list[str]
     inputs: dict[str, str]  # graph input: its layout and units, in words
     outputs: dict[str, str]  # graph output: its unit
+    takes: NotRequired[list[str]]  # of a radiometer's model: the fields of a step, in their order
     frequency_ghz: NotRequired[list[float]]
     height_m: NotRequired[list[float]]
     regions: list[Region]  # it does not run elsewhere
@@ -39,6 +42,16 @@ class Manifest(TypedDict):
     scores: dict[str, Any]
     sha256: str
     test: TestVector
+
+
+def migrated(manifest: Any) -> Any:
+    """In the current format. Anything else is left as it is, for `verify` to refuse."""
+    if isinstance(manifest, dict) and manifest.get("format") == 1:
+        manifest = manifest | {"format": 2}
+        if manifest.get("feature_set") in ("spectrum", "profile"):
+            takes = ["tb_k", "pressure_hpa", "temperature_k", "relative_humidity_percent"]
+            manifest["takes"] = takes + ["radar_dbz"] * (manifest["feature_set"] == "profile")
+    return manifest
 
 
 def covers(manifest: Manifest, site: Site) -> bool:

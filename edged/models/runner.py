@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 
 from edged.errors import EdgedError
-from edged.models.manifest import Manifest
+from edged.models.manifest import Manifest, migrated
 from edged_drivers.blocks import Floats
 
 # The runtime picks its arithmetic by batch size. One size makes live and replay agree to the bit.
@@ -28,7 +28,7 @@ class Model:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         try:
-            self.manifest: Manifest = orjson.loads(self._read("manifest.json"))
+            self.manifest: Manifest = migrated(orjson.loads(self._read("manifest.json")))
         except orjson.JSONDecodeError as error:
             raise ModelError(f"{folder / 'manifest.json'} is not JSON: {error}") from error
 

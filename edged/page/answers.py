@@ -11,15 +11,15 @@ from typing import Self
 
 import orjson
 
+from edged.archive.history import History
 from edged.config import Config
 from edged.errors import EdgedError
-from edged.outputs.colours import GAP_COLOURS, HUMIDITY_COLOURS, TEMPERATURE_COLOURS
-from edged.outputs.description import describe
-from edged.outputs.history import History
-from edged.outputs.messages import Message
-from edged.outputs.status import Status
+from edged.messages.description import describe
+from edged.messages.encoding import Message
+from edged.messages.status import Status
 from edged.products import all_products
-from edged.products.product import Product, ScheduledProduct
+from edged.products.product import Product
+from edged.reports.colours import GAP_COLOURS, HUMIDITY_COLOURS, TEMPERATURE_COLOURS
 from edged.science.days import DAY_S
 
 Query = Mapping[str, str]
@@ -86,7 +86,7 @@ class Answers:
         products = list(all_products().values())
         station = {
             "description": orjson.Fragment(describe(self._station.identity, [], products)),
-            "scheduled": [one.name for one in products if isinstance(one, ScheduledProduct)],
+            "scheduled": [one.name for one in products if not one.is_every_step],
             "days_s": days_s,
             "poll_s": self._poll_s,
             "colours": {
@@ -155,7 +155,7 @@ def _seconds(query: Query, key: str) -> float:
 
 def _start_s(product: Product, end_s: float) -> float:
     """A forecast made the day before still holds."""
-    return end_s - DAY_S * (2 if isinstance(product, ScheduledProduct) else 1)
+    return end_s - DAY_S * (1 if product.is_every_step else 2)
 
 
 def _newest_s(history: History) -> float:

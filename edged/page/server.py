@@ -17,7 +17,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from edged.config import Config
 from edged.errors import EdgedError
-from edged.outputs.status import Status
+from edged.messages.status import Status
 from edged.page.answers import Answer, Answers, BadRequest
 
 MAX_CONNECTIONS = 32

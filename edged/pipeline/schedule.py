@@ -1,16 +1,21 @@
 """Keeps the station's record, and asks each hourly or daily product what has fallen due."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from math import inf
+from typing import Any
 
-import numpy as np
-
-from edged.pipeline.memory import Memory
+from edged.models.runner import Model
 from edged.pipeline.streams import INSTANT_S, Streams
-from edged.products.product import Results, ScheduledProduct
+from edged.products import all_products
+from edged.products.product import Product, Results
+from edged.products.record import RECORD_S, Record, VapourColumns
+from edged.retrieval.retrieval import Surroundings
 from edged.science.days import DAY_S
-from edged.science.record import RECORD_S, SERIES_S, Record, VapourColumns
-from edged.science.series import trusted
+from edged.science.recent import Recent
+from edged.science.runs import merged_runs
+from edged.science.screening.radiometer import RadiometerSettings
+from edged.science.series import SERIES_S, trusted
 from edged.science.site import Site
 from edged.science.steps import STEP_S
 from edged_drivers.blocks import Block
@@ -21,67 +26,80 @@ _COLUMNS_KEPT_S = 12 * 3600
 _LONGEST_WAIT_S = 2 * DAY_S  # of a product for its inputs, as for daily GNSS solutions
 
 
+@dataclass
+class ScheduleState:
+    surface: Recent[Surface] = field(default_factory=Recent)
+    delays: Recent[ZenithDelay] = field(default_factory=Recent)
+    forecasts: Recent[Forecast] = field(default_factory=Recent)
+    columns: Recent[VapourColumns] = field(default_factory=Recent)
+    columns_until_s: float = -inf  # the radiometer's steps have come this far
+    published_s: dict[str, float] = field(default_factory=dict)  # by product
+
+
 class Schedule:
-    def __init__(self, site: Site, streams: Streams, memory: Memory) -> None:
-        self._site, self._streams, self._memory = site, streams, memory
+    def __init__(self, site: Site, streams: Streams, state: ScheduleState) -> None:
+        self._site, self._streams, self._state = site, streams, state
         self._has_gnss = any("gnss" in feed.kinds for feed in streams.feeds)
-        self._asked: dict[str, tuple[float, ...]] = {}
+        self._asked: dict[str, tuple[object, ...]] = {}
         self._arrivals = 0
 
     def add(self, block: Block) -> None:
         """Delays and forecasts, as they arrive. Other kinds are passed over."""
-        if isinstance(block, ZenithDelay | Forecast):
-            self._memory.add(key := f"record/{block.kind}", block)
-            joined = block.join(self._memory.blocks[key])
-            merged = (
-                _merged_runs(joined) if isinstance(joined, Forecast) else joined.in_time_order()
-            )
-            self._memory.blocks[key] = [merged]
-            self._arrivals += 1
+        if isinstance(block, ZenithDelay):
+            self._state.delays.add(block)
+        elif isinstance(block, Forecast):
+            self._state.forecasts.blocks = [merged_runs([*self._state.forecasts.blocks, block])]
+        self._arrivals += isinstance(block, ZenithDelay | Forecast)
 
     def add_series(self, series: Surface) -> None:
-        self._memory.add("record/surface", series)
+        self._state.surface.add(series)
 
-    def add_columns(self, column: Results) -> None:
-        if self._has_gnss:
-            iwv_kg_m2 = column.values["iwv_kg_m2"]
-            columns = VapourColumns(time_s=column.time_s, iwv_kg_m2=iwv_kg_m2)
-            self._memory.add("record/vapour_columns", columns[column.usable])
+    def note_steps(self, until_s: float) -> None:
+        self._state.columns_until_s = until_s
 
-    def due(self, products: list[ScheduledProduct]) -> Iterator[tuple[str, Record]]:
-        """Each product that may have something new, with the record to make it from."""
-        memory, oldest_s = self._memory, inf
-        for product in products:
-            name = product.name
+    def note_results(self, product: Product, results: Results) -> None:
+        """Before they are rounded."""
+        self._state.published_s[product.name] = float(results.time_s[-1])
+        if product.name == "column" and self._has_gnss:
+            columns = VapourColumns(time_s=results.time_s, iwv_kg_m2=results.values["iwv_kg_m2"])
+            self._state.columns.add(columns[results.usable])
+
+    def surroundings(self, settings: RadiometerSettings) -> Surroundings:
+        state = self._state
+        return Surroundings(self._site, settings, state.forecasts.joined(), state.delays.joined())
+
+    def due(self, models: Mapping[str, Model | None]) -> Iterator[tuple[Product, Record]]:
+        """Each of the named products that may have something new, with the record for it."""
+        state, oldest_s = self._state, inf
+        delays, forecasts = state.delays.joined(), state.forecasts.joined()
+        for name, model in models.items():
+            product = all_products()[name]
             if any(self._streams.newest_s([kind]) == -inf for kind in product.needs):
                 continue
             until_s = self._until_s(product)
             oldest_s = min(oldest_s, until_s)
             # Delays and runs need not fall on the series' marks, so count those that are due.
-            passed = [
-                int(np.searchsorted(block.time_s, until_s, side="right"))
-                for kind in ("gnss", "nwp")
-                for block in memory.blocks[f"record/{kind}"]
-            ]
+            passed = [b.time_s.searchsorted(until_s, "right") for b in (delays, forecasts) if b]
             occasion = (until_s // SERIES_S, self._arrivals, *passed)
             if until_s > -inf and occasion != self._asked.get(name):
                 self._asked[name] = occasion
-                surface = memory.recall("record/surface", Surface)
-                yield (
-                    name,
-                    Record(
-                        site=self._site,
-                        after_s=memory.times_s[f"published/{name}"],
-                        until_s=until_s,
-                        surface=surface and trusted(surface),
-                        delays=memory.recall("record/gnss", ZenithDelay),
-                        forecasts=memory.recall("record/nwp", Forecast),
-                        columns=memory.recall("record/vapour_columns", VapourColumns),
-                    ),
+                surface = state.surface.joined()
+                record = Record(
+                    site=self._site,
+                    model=model,
+                    after_s=state.published_s.get(name, -inf),
+                    until_s=until_s,
+                    surface=surface and trusted(surface),
+                    delays=delays,
+                    forecasts=forecasts,
+                    columns=state.columns.joined(),
                 )
-        self._forget(oldest_s)
+                yield product, record
+        for records in (state.surface, state.delays, state.forecasts):
+            self._forget(records, oldest_s, RECORD_S, DAY_S)
+        self._forget(state.columns, oldest_s, _COLUMNS_KEPT_S, 3600)
 
-    def _until_s(self, product: ScheduledProduct) -> float:
+    def _until_s(self, product: Product) -> float:
         streams, kinds = self._streams, product.waits_for
         until_s = streams.newest_s(kinds)
         if until_s == -inf:
@@ -92,25 +110,13 @@ class Schedule:
         awaits_columns = "vapour_columns" in kinds and streams.newest_s(["gnss"]) > -inf
         awaits_columns &= not streams.has_ended
         if awaits_columns and streams.is_within("radiometer", kinds, COLUMN_WAIT_S):
-            return min(until_s, self._memory.times_s["joined"])
+            return min(until_s, self._state.columns_until_s)
         return until_s
 
-    def _forget(self, oldest_due_s: float) -> None:
-        """In whole days and hours, so that the record is seldom rewritten."""
-        for kind in ("surface", "gnss", "nwp", "vapour_columns"):
-            if blocks := self._memory.blocks[f"record/{kind}"]:
-                newest_s = min(blocks[-1].time_s[-1], self._streams.horizon_s)
-                now_s = max(min(newest_s, oldest_due_s), newest_s - _LONGEST_WAIT_S)
-                is_column = kind == "vapour_columns"
-                kept_s, unit_s = (_COLUMNS_KEPT_S, 3600) if is_column else (RECORD_S, DAY_S)
-                if now_s > -inf:
-                    self._memory.keep_after(f"record/{kind}", (now_s - kept_s) // unit_s * unit_s)
-
-
-def _merged_runs(runs: Forecast) -> Forecast:
-    """A run may come as many files: later values fill in or replace earlier ones."""
-    time_s, index = np.unique(runs.time_s, return_inverse=True)
-    values = np.full((len(time_s), *runs.values.shape[1:]), np.nan, runs.values.dtype)
-    for row, part in zip(index, runs.values, strict=True):
-        np.copyto(values[row], part, where=~np.isnan(part))
-    return Forecast(time_s=time_s, values=values)
+    def _forget(self, records: Recent[Any], due_s: float, kept_s: float, unit_s: float) -> None:
+        """In whole days or hours, so that the record is seldom copied."""
+        if records:
+            newest_s = min(records.blocks[-1].time_s[-1], self._streams.horizon_s)
+            now_s = max(min(newest_s, due_s), newest_s - _LONGEST_WAIT_S)
+            if now_s > -inf:
+                records.keep_after((now_s - kept_s) // unit_s * unit_s)

@@ -1,259 +1,200 @@
 """Holds samples until their step may close, and joins the instruments' steps."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
 from math import inf
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from edged.pipeline.memory import Memory
-from edged.pipeline.streams import INSTANT_S, Streams
-from edged.science.channels import on_channels, require_fit
+from edged.pipeline.lane import Lane
+from edged.pipeline.streams import Streams
+from edged.science.channels import ChannelMismatch, listed
 from edged.science.flags import ChannelFlag, Flag
+from edged.science.inputs import FOLLOWERS, Columns, Follower, holds_more, on_channels, steps_of
 from edged.science.periods import Periods, at_times
-from edged.science.record import SERIES_S
-from edged.science.screening import Care, radiometer_steps
-from edged.science.screening_radar import on_common_gates, radar_layers, radar_steps
-from edged.science.screening_surface import preferred, surface_means
+from edged.science.recent import Recent
+from edged.science.screening.radiometer import RadiometerSettings, radiometer_steps
 from edged.science.site import Site
-from edged.science.steps import RADAR_LAYERS, STEP_S, WINDOW_S, RadarSteps, RadiometerSteps, Steps
-from edged_drivers.blocks import Block, Floats, Integers
-from edged_drivers.samples import Brightness, Housekeeping, Radar, Surface
+from edged.science.steps import STEP_S, WINDOW_S, RadiometerSteps, Steps
+from edged_drivers.blocks import Block, Floats
+from edged_drivers.samples import Brightness, Housekeeping
 
-LATE_RADIOMETER_S = 3 * 86_400  # how long the others' steps are kept for its files
+LATE_RADIOMETER_S = 2 * 86_400  # how long the others' samples and steps are kept for its files
 
-B = TypeVar("B", bound=Block)
+S = TypeVar("S", bound=RadiometerSteps)
 
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class RadarLayers(Block):
-    kind = "radar_layers"
-
-    radar_dbz: Floats
-    flags: Integers
+_AWAITED = [follower.kind for follower in FOLLOWERS if follower.is_awaited]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class SampledSteps(Block):
-    kind = "sampled_steps"
+@dataclass
+class StepperState:
+    radiometer: Lane = field(default_factory=Lane)
+    housekeeping: Recent[Housekeeping] = field(default_factory=Recent)
+    followers: dict[str, dict[str, Lane]] = field(default_factory=dict)  # by kind and instrument
+    # Pieces whose channels may differ, since a radiometer or its model can be exchanged:
+    unjoined: list[RadiometerSteps] = field(default_factory=list)
+    archived: list[Steps] = field(default_factory=list)
+    # The ends of the latest step that had samples, that was made, and that was given out:
+    sampled_s: float = -inf
+    stepped_s: float = -inf
+    released_s: float = -inf
 
 
 class Stepper:
-    """Each instrument's samples become steps at its own pace, so none waits for a dead one."""
+    """Each instrument's samples become steps at its own pace, so none waits for a dead one.
 
-    def __init__(self, site: Site, frequency_ghz: Floats, streams: Streams, memory: Memory) -> None:
-        self.care = Care()
-        self.frequency_ghz = frequency_ghz
-        self.counts: defaultdict[str, Counter[str]] = defaultdict(Counter)  # by instrument
-        self._site, self._streams, self._memory = site, streams, memory
-        self._sensors = [feed.name for feed in streams.feeds if "surface" in feed.kinds]
+    `channels_for` gives the channels to use for those that a radiometer has.
+    """
+
+    def __init__(
+        self,
+        site: Site,
+        streams: Streams,
+        state: StepperState,
+        channels_for: Callable[[Floats], Floats],
+        settings: RadiometerSettings,
+    ) -> None:
+        self.channels_for, self.settings = channels_for, settings
+        self._site, self._streams, self._state = site, streams, state
 
     def add(self, name: str, block: Block) -> None:
         """Raises ChannelMismatch. Kinds that make no steps are passed over."""
-        match block:
-            case Brightness():
-                require_fit(block.frequency_ghz, self.frequency_ghz)
-                self._hold(name, "radiometer", on_channels(block, self.frequency_ghz))
-            case Steps():  # from an archive
-                require_fit(block.frequency_ghz, self.frequency_ghz)
-                self._memory.add("archived", on_channels(block, self.frequency_ghz))
-            case Housekeeping():
-                self._hold(name, "housekeeping", block)
-            case Radar():
-                self._hold(name, "radar", on_common_gates(block))
-            case Surface():
-                self._hold(name, f"surface/{name}", block)
-                fresh = block.time_s > self._memory.times_s["closed/series"]
-                self._memory.add(f"samples/series/{name}", block if fresh.all() else block[fresh])
+        state = self._state
+        if isinstance(block, Brightness | RadiometerSteps):
+            block = on_channels(block, self.channels_for(block.frequency_ghz))
+        if isinstance(block, Steps):
+            state.archived.append(block)
+        elif type(block) is Brightness:
+            self._allow_for_exchange(block)
+            state.radiometer.hold(block)
+        elif isinstance(block, Housekeeping):
+            state.housekeeping.add(block)
+        for follower in FOLLOWERS:
+            if samples := follower.screen(block):
+                lane = state.followers.setdefault(follower.kind, {}).setdefault(name, Lane())
+                if lane.samples and _channels(lane.samples.blocks[0]) != _channels(samples):
+                    lane.samples, lane.steps = Recent(), Recent()
+                lane.hold(samples)
 
-    def close_radar(self) -> RadarSteps | None:
-        samples = self._take("radar", Radar, self._own_pace_s("radar"))
-        if not samples:
-            return None
-        steps = radar_steps(samples)
-        self._memory.add("steps/radar", _as_layers(steps))
-        return steps
+    def close_followers(self) -> list[Block]:
+        """The new steps of each instrument but the radiometer."""
+        closed = []
+        for follower in FOLLOWERS:
+            for lane in self._lanes(follower):
+                if samples := lane.close(self._own_pace_s(lane), STEP_S):
+                    closed.append(follower.step(samples))
+                    lane.steps.add(closed[-1])
+                    # In whole hours, so that a long wait is not copied at every step.
+                    lane.steps.keep_after((lane.closed_s - LATE_RADIOMETER_S) // 3600 * 3600)
+        return closed
 
-    def close_series(self) -> Surface | None:
-        """The next ten-minute means, for the hourly and daily products."""
-        until_s = min(self._own_pace_s("surface"), self._streams.passed_s(["surface"], ["surface"]))
-        until_s = min(until_s, self._streams.horizon_s - INSTANT_S)  # a record may wait just there
-        if (end_s := self._close("series", until_s, SERIES_S)) is None:
-            return None
-        means = []
-        for name in self._sensors:
-            if records := self._release(f"series/{name}", Surface, end_s + INSTANT_S):
-                periods = Periods(records.time_s - INSTANT_S, SERIES_S)
-                means.append(surface_means(records, periods, SERIES_S))
-        if not means:
-            return None
-        return preferred(means, np.array(sorted({end for m in means for end in m.time_s.tolist()})))
-
-    def close_steps(self) -> Steps | None:
+    def close_steps(self) -> Iterator[Steps]:
         """The next steps, from instruments or from an archive. Each time comes once."""
-        parts = [steps] if (steps := self._close_instruments()) else []
-        if archived := self._memory.recall("archived", Steps):
-            archived, horizon_s = archived.in_time_order(), self._streams.horizon_s
-            parts.append(archived.between(-inf, horizon_s))
-            self._memory.blocks["archived"] = [archived]
-            self._memory.keep_after("archived", horizon_s)
-        if not parts:
-            return None
-        steps = Steps.join(parts).in_time_order().between(self._memory.times_s["retrieved"], inf)
-        if steps:
-            self._memory.times_s["retrieved"] = float(steps.time_s[-1])
-        return steps
+        state, streams = self._state, self._streams
+        until_s = streams.passed_s([Housekeeping.kind], [Brightness.kind])
+        self._close_radiometer(min(self._own_pace_s(state.radiometer), until_s))
+        until_s = streams.passed_s(_AWAITED, [Brightness.kind])
+        joined = [self._join(piece) for piece in _take(state.unjoined, until_s)]
+        archived = [
+            old[holds_more(old, joined)] for old in _take(state.archived, streams.horizon_s)
+        ]
+        for piece in _by_channels([*archived, *joined]):
+            if steps := piece.between(state.released_s, inf):
+                state.released_s = float(steps.time_s[-1])
+                yield steps
 
-    def _close_instruments(self) -> Steps | None:
-        """The steps of all instruments together, led by the radiometer."""
-        self._close_radiometer()
-        for name in self._sensors:
-            key = f"surface/{name}"
-            if records := self._take(key, Surface, self._own_pace_s("surface", name)):
-                self._memory.add(f"steps/{key}", _surface_steps(records))
+    def _lanes(self, follower: Follower) -> list[Lane]:
+        return self._streams.by_preference(self._state.followers.get(follower.kind, {}))
 
-        until_s = self._streams.passed_s(["surface", "radar"], ["radiometer"])
-        ready, joined = self._memory.blocks["steps/radiometer"], None
-        if ready and ready[0].time_s[0] <= until_s:
-            spectra = RadiometerSteps.join(
-                [on_channels(part, self.frequency_ghz) for part in ready]
+    def _own_pace_s(self, lane: Lane) -> float:
+        horizon_s = self._streams.horizon_s
+        return horizon_s if self._streams.complete else min(lane.newest_s, horizon_s)
+
+    def _allow_for_exchange(self, block: Brightness) -> None:
+        """Samples on other channels end the steps of those before them."""
+        lane = self._state.radiometer
+        if lane.samples and (held_ghz := _channels(lane.samples.blocks[0])) != _channels(block):
+            if block.time_s.min() <= lane.newest_s:
+                raise ChannelMismatch(f"another radiometer ({listed(held_ghz)} GHz) has this time")
+            self._close_radiometer(lane.newest_s + STEP_S)
+
+    def _close_radiometer(self, until_s: float) -> None:
+        state, lane = self._state, self._state.radiometer
+        samples: Brightness | None = lane.close(until_s, STEP_S)
+        housekeeping = None
+        if state.housekeeping and (samples or until_s >= state.stepped_s + STEP_S):
+            housekeeping = state.housekeeping.take_before(lane.closed_s)
+            state.housekeeping.keep_after(
+                self._streams.newest_s([Housekeeping.kind]) - LATE_RADIOMETER_S
             )
-            joined = self._join(spectra.between(-inf, until_s))
-            self._memory.blocks["steps/radiometer"] = [spectra]
-            self._memory.keep_after("steps/radiometer", until_s)
-            self._memory.times_s["joined"] = float(joined.time_s[-1])
-        for key in ("radar", *(f"surface/{name}" for name in self._sensors)):
-            if waiting := self._memory.blocks[f"steps/{key}"]:
-                # In whole hours, so that a long backlog is not rewritten at every step.
-                stale_s = (waiting[-1].time_s[-1] - LATE_RADIOMETER_S) // 3600 * 3600
-                self._memory.keep_after(
-                    f"steps/{key}", max(self._memory.times_s["joined"], stale_s)
-                )
-        return joined
-
-    def _hold(self, name: str, key: str, block: Block) -> None:
-        closed_s, joined_s = self._memory.times_s[f"closed/{key}"], self._memory.times_s["joined"]
-        if block.time_s.min(initial=inf) < max(closed_s, joined_s):
-            fresh = block.time_s >= closed_s
-            stale_s, block = block.time_s[~fresh], block[fresh]
-            missed = self._in_empty_steps(stale_s) if key == "radiometer" else 0
-            self.counts[name]["repeated"] += len(stale_s) - missed
-            self.counts[name]["late"] += int((block.time_s < joined_s).sum()) + missed
-        self._memory.add(f"samples/{key}", block)
-
-    def _in_empty_steps(self, time_s: Floats) -> int:
-        """How many of these fall into recent steps that closed without a sample."""
-        if not (sampled := self._memory.recall("sampled", SampledSteps)):
-            return 0
-        end_s = (time_s // STEP_S + 1) * STEP_S
-        return int(((end_s > sampled.time_s[0]) & ~np.isin(end_s, sampled.time_s)).sum())
-
-    def _own_pace_s(self, kind: str, name: str | None = None) -> float:
-        streams = self._streams
-        if streams.complete:
-            return streams.horizon_s
-        own_s = self._memory.times_s[f"newest/{kind}/{name}"] if name else streams.newest_s([kind])
-        return min(own_s, streams.horizon_s)
-
-    def _take(self, key: str, kind: type[B], until_s: float) -> B | None:
-        """Closes the whole steps before `until_s`, and gives their samples in time order."""
-        end_s = self._close(key, until_s, STEP_S)
-        return None if end_s is None else self._release(key, kind, end_s)
-
-    def _close(self, key: str, until_s: float, length_s: float) -> float | None:
-        """The end of the last whole period before `until_s`, if that is newly closed."""
-        if until_s < self._memory.times_s[f"closed/{key}"] + length_s or until_s == -inf:
-            return None
-        self._memory.times_s[f"closed/{key}"] = end_s = until_s // length_s * length_s
-        return end_s
-
-    def _release(self, key: str, kind: type[B], end_s: float) -> B | None:
-        if not (held := self._held(key, kind)):
-            return None
-        count = int(np.searchsorted(held.time_s, end_s))
-        self._memory.blocks[f"samples/{key}"] = []
-        self._memory.add(f"samples/{key}", held[np.arange(count, len(held))])  # a copy
-        return held[:count]
-
-    def _held(self, key: str, kind: type[B]) -> B | None:
-        held = self._memory.recall(f"samples/{key}", kind)
-        return held.in_time_order() if held else None
-
-    def _close_radiometer(self) -> None:
-        streams, times_s = self._streams, self._memory.times_s
-        until_s = min(
-            self._own_pace_s("radiometer"), streams.passed_s(["housekeeping"], ["radiometer"])
-        )
-        housekeeping = self._take("housekeeping", Housekeeping, until_s)
-        samples = self._take("radiometer", Brightness, until_s)
-        self._memory.keep_after("samples/housekeeping", streams.newest_s(["housekeeping"]) - 86_400)
-        coming = self._memory.blocks["samples/radiometer"]
-        if not samples and not (coming and until_s >= times_s["stepped"] + STEP_S):
+        coming = lane.samples.blocks
+        if not samples and not (coming and until_s >= state.stepped_s + STEP_S):
             return
         # Empty steps count only in a silence that is known to end within a window.
         sampled_s = Periods(samples.time_s, STEP_S).end_s.tolist() if samples else []
-        next_s = (
-            [(min(block.time_s.min() for block in coming) // STEP_S + 1) * STEP_S] if coming else []
-        )
+        next_s = [(min(b.time_s.min() for b in coming) // STEP_S + 1) * STEP_S] if coming else []
         end_s: list[float] = []
-        sampled = self._memory.blocks["sampled"]
-        previous_s = sampled[-1].time_s[-1] if sampled else -inf
+        previous_s = state.sampled_s
         for step_s in sampled_s + next_s:
             start_s = previous_s + STEP_S if step_s - previous_s <= WINDOW_S else step_s
             end_s += range(int(start_s), int(step_s) + 1, STEP_S)
             previous_s = step_s
-        ends_s = np.array([s for s in end_s if times_s["stepped"] < s <= until_s], np.float64)
+        ends_s = np.array([s for s in end_s if state.stepped_s < s <= until_s], np.float64)
         if len(ends_s):
             samples = samples or coming[0][:0]
-            steps = radiometer_steps(samples, housekeeping, ends_s, self._site, self.care)
-            self._memory.add("steps/radiometer", steps)
-            times_s["stepped"] = float(ends_s[-1])
-            self._memory.add("sampled", SampledSteps(time_s=np.array(sampled_s)))
-            self._memory.keep_after("sampled", (ends_s[-1] - LATE_RADIOMETER_S) // 3600 * 3600)
+            steps = radiometer_steps(samples, housekeeping, ends_s, self._site, self.settings)
+            state.unjoined.append(steps)
+            state.stepped_s, state.sampled_s = float(ends_s[-1]), max([state.sampled_s, *sampled_s])
 
     def _join(self, spectra: RadiometerSteps) -> Steps:
-        """An overdue instrument's last, unfinished step is used too, as a replay would use it."""
-        end_s, flags = spectra.time_s, spectra.flags.copy()
-        sensors = []
-        for name in self._sensors:
-            parts = self._memory.blocks[f"steps/surface/{name}"]
-            if unfinished := self._before(f"surface/{name}", Surface, end_s[-1]):
-                parts = [*parts, _surface_steps(unfinished)]
-            if parts:
-                sensors.append(sensor := Surface.join(parts))
-                flags[at_times(sensor.rain_mm > 0, sensor.time_s, end_s, False)] |= Flag.RAIN
-                flags[at_times(sensor.rain_rate_mm_h > 0, sensor.time_s, end_s, False)] |= Flag.RAIN
-        surface = preferred(sensors, end_s)
-
-        radar_dbz = np.full((len(end_s), RADAR_LAYERS), np.nan, np.float32)
-        parts = self._memory.blocks["steps/radar"]
-        if profiles := self._before("radar", Radar, end_s[-1]):
-            parts = [*parts, _as_layers(radar_steps(profiles))]
-        if parts:
-            radar = RadarLayers.join(parts)
-            radar_dbz = at_times(radar.radar_dbz, radar.time_s, end_s, np.nan)
-            flags |= at_times(radar.flags, radar.time_s, end_s, 0)
-
+        columns, flags = spectra.columns(), spectra.flags.copy()
+        for follower in FOLLOWERS:
+            for lane in self._lanes(follower):
+                for name, values in _columns_at(follower, lane, spectra).items():
+                    if name == "flags":
+                        flags |= values
+                    else:
+                        before = columns.get(name, values)
+                        columns[name] = np.where(np.isnan(before), values, before)
         quality = spectra.quality_flag.copy()
         quality[flags & Flag.RAIN > 0] |= int(ChannelFlag.RAIN_DETECTED)
-        return Steps(
-            **replace(spectra, flags=flags, quality_flag=quality).arrays(),
-            pressure_hpa=surface.pressure_hpa,
-            temperature_k=surface.temperature_k,
-            relative_humidity_percent=surface.relative_humidity_percent,
-            radar_dbz=radar_dbz,
-        )
-
-    def _before(self, key: str, kind: type[B], end_s: float) -> B | None:
-        held = self._held(key, kind)
-        return held[held.time_s < end_s] if held else None
+        columns |= {"flags": flags, "quality_flag": quality}
+        return steps_of(frequency_ghz=spectra.frequency_ghz, **columns)
 
 
-def _surface_steps(records: Surface) -> Surface:
-    return surface_means(records, Periods(records.time_s, STEP_S), STEP_S)
+def _columns_at(follower: Follower, lane: Lane, spectra: RadiometerSteps) -> Columns:
+    """An overdue instrument's last, unfinished step is used too, as a replay would use it."""
+    end_s = spectra.time_s
+    parts: list[Any] = [closed] if (closed := lane.steps.take_before(end_s[-1] + 1)) else []
+    if (held := lane.samples.joined()) and held.time_s[0] < end_s[-1]:
+        parts.append(follower.step(held[held.time_s < end_s[-1]]))
+    if not parts:
+        return {}
+    steps = parts[0].join(parts)
+    if _channels(steps):
+        steps = on_channels(steps, spectra.frequency_ghz)
+    return {
+        name: at_times(values, steps.time_s, end_s, 0 if name == "flags" else np.nan)
+        for name, values in follower.columns(steps).items()
+    }
 
 
-def _as_layers(steps: RadarSteps) -> RadarLayers:
-    layers_dbz = radar_layers(steps.reflectivity_dbz)
-    return RadarLayers(time_s=steps.time_s, radar_dbz=layers_dbz, flags=steps.flags)
+def _channels(block: Block) -> list[float]:
+    return list(getattr(block, "frequency_ghz", ()))
+
+
+def _by_channels(pieces: Sequence[S]) -> list[S]:
+    """As few pieces as the channels allow, in time order. Of one time twice, the first stays."""
+    runs = [list(run) for _, run in groupby(filter(None, pieces), _channels)]
+    return sorted((run[0].join(run).in_time_order() for run in runs), key=lambda s: s.time_s[0])
+
+
+def _take(waiting: list[S], until_s: float) -> list[S]:
+    """The steps up to that time, which leave the list."""
+    if not any(piece.time_s[0] <= until_s for piece in waiting):
+        return []
+    pieces = _by_channels(waiting)
+    waiting[:] = filter(None, (piece[piece.time_s > until_s] for piece in pieces))
+    return list(filter(None, (piece.between(-inf, until_s) for piece in pieces)))

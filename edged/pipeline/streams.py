@@ -1,24 +1,21 @@
 """Who has come how far in data time, and so how far steps may close."""
 
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from math import inf
+from typing import TYPE_CHECKING, Self, TypeVar
 
-from edged.pipeline.memory import Memory
 from edged.science.steps import STEP_S
 from edged_drivers.blocks import Block
+
+if TYPE_CHECKING:
+    from edged.config import Instrument
 
 # Sets (start, end] apart from [start, end): a logger's 12:00 belongs to the period before it.
 INSTANT_S = 1e-3
 
-_YEAR_1971_S, _YEAR_2200_S = 31_536_000, 7_258_118_400
-
-
-def believable(block: Block, latest_s: float = inf) -> Block:
-    """Without records stamped by a clock that was never set, or later than `latest_s`."""
-    kept = (block.time_s >= _YEAR_1971_S) & (block.time_s <= min(latest_s, _YEAR_2200_S))
-    return block if kept.all() else block[kept]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -29,6 +26,16 @@ class Feed:
     kinds: tuple[str, ...]
     wait_s: float
 
+    @classmethod
+    def of(cls, instrument: "Instrument") -> Self:
+        return cls(instrument.name, instrument.driver.kinds, instrument.wait_s)
+
+
+@dataclass
+class StreamsState:
+    newest_s: dict[str, dict[str, float]] = field(default_factory=dict)  # by instrument and kind
+    first_s: dict[str, float] = field(default_factory=dict)  # by kind
+
 
 class Streams:
     """A stream is one kind of data from one instrument.
@@ -36,11 +43,11 @@ class Streams:
     `complete` is for a replay: all the data is there, so nothing is worth waiting for.
     """
 
-    def __init__(self, feeds: Sequence[Feed], memory: Memory, *, complete: bool) -> None:
+    def __init__(self, feeds: Sequence[Feed], state: StreamsState, *, complete: bool) -> None:
         self.feeds = feeds
         self.complete = complete
         self.has_ended = False
-        self._times_s = memory.times_s
+        self._state = state
         self._waiting_from_s = {feed.name: -inf for feed in feeds}
         # How far each kind had come at an instrument's last two reads. The older one judges
         # whether it is overdue, as it has been read again since and so had its chance.
@@ -50,7 +57,7 @@ class Streams:
     @property
     def horizon_s(self) -> float:
         """Nothing that is waiting to be read is older."""
-        return min(self._waiting_from_s.values())
+        return min(self._waiting_from_s.values(), default=inf)
 
     def is_next(self, name: str) -> bool:
         """Whether to take this instrument's next reading now, so that a backlog merges by time."""
@@ -59,16 +66,14 @@ class Streams:
     def note_records(self, name: str, block: Block) -> None:
         if not len(block):
             return
-        key = f"newest/{block.kind}/{name}"
-        self._times_s[key] = max(self._times_s[key], float(block.time_s.max()))
-        if self._times_s[f"first/{block.kind}"] == -inf:
-            self._times_s[f"first/{block.kind}"] = float(block.time_s.min())
+        newest_s = self._state.newest_s.setdefault(name, {})
+        newest_s[block.kind] = max(newest_s.get(block.kind, -inf), float(block.time_s.max()))
+        self._state.first_s.setdefault(block.kind, float(block.time_s.min()))
 
     def end(self) -> None:
         """A replay has read everything: let the step of its last record close."""
-        newest_s = max(
-            (s for key, s in self._times_s.items() if key.startswith("newest/")), default=-inf
-        )
+        by_kind = self._state.newest_s.values()
+        newest_s = max((time_s for own in by_kind for time_s in own.values()), default=-inf)
         end_s = (newest_s // STEP_S + 1) * STEP_S if newest_s > -inf else -inf
         self._waiting_from_s = dict.fromkeys(self._waiting_from_s, end_s + 1)
         self.has_ended = True
@@ -80,6 +85,13 @@ class Streams:
 
     def newest_s(self, kinds: Collection[str]) -> float:
         return max((newest_s for _, newest_s in self._of(kinds)), default=-inf)
+
+    def newest_from_s(self, name: str, kind: str) -> float:
+        return self._state.newest_s.get(name, {}).get(kind, -inf)
+
+    def by_preference(self, by_name: Mapping[str, T]) -> list[T]:
+        """What belongs to each instrument, in the order in which they are configured."""
+        return [by_name[feed.name] for feed in self.feeds if feed.name in by_name]
 
     def passed_s(self, kinds: Collection[str], leaders: Collection[str]) -> float:
         """How far every stream of these kinds has come that is not overdue behind the leaders."""
@@ -99,11 +111,11 @@ class Streams:
             return min(self.newest_s(leaders), self.horizon_s) - newest_s
         lead_s = max(self._seen[feed.name][0].get(kind, -inf) for kind in leaders)
         # One that has never delivered is waited for from the leaders' first record.
-        firsts_s = [self._times_s[f"first/{kind}"] for kind in leaders]
-        return lead_s - max(newest_s, min((s for s in firsts_s if s > -inf), default=inf))
+        first_s = min(self._state.first_s.get(kind, inf) for kind in leaders)
+        return lead_s - max(newest_s, first_s)
 
     def _of(self, kinds: Collection[str]) -> Iterator[tuple[Feed, float]]:
         for feed in self.feeds:
             for kind in feed.kinds:
                 if kind in kinds:
-                    yield feed, self._times_s[f"newest/{kind}/{feed.name}"]
+                    yield feed, self.newest_from_s(feed.name, kind)

@@ -26,20 +26,6 @@ def _layer(name: str, unit: str, decimals: int, meaning: str, **more: Any) -> Va
     return Variable(name, unit, decimals, meaning, "layer", ragged=True, **more)
 
 
-PRODUCT = Product(
-    name="cloud_layers",
-    meaning="Layers of radar echo in one 90 s step, lowest first; empty lists are a clear sky",
-    variables=(
-        _layer("base_m", "m", 0, "Height of the echo's base above the instrument"),
-        _layer("base_sd_m", "m", 0, "One standard deviation of base_m", sd_of="base_m"),
-        _layer("top_m", "m", 0, "Height of the echo's top above the instrument"),
-        _layer("top_sd_m", "m", 0, "One standard deviation of top_m", sd_of="top_m"),
-        _layer("peak_dbz", "dBZ", 1, "The layer's strongest reflectivity"),
-        _layer("class", "1", 0, "The layer's class, by that reflectivity", categories=CLASSES),
-    ),
-)
-
-
 def compute(steps: RadarSteps) -> Results:
     """One result for each step."""
     measured = np.asarray(~np.isnan(steps.reflectivity_dbz).all(axis=1))
@@ -60,3 +46,20 @@ def compute(steps: RadarSteps) -> Results:
         inputs=measured * int(Input.RADAR),
         values=values,
     )
+
+
+PRODUCT = Product(
+    name="cloud_layers",
+    meaning="Layers of radar echo in one 90 s step, lowest first; empty lists are a clear sky",
+    variables=(
+        _layer("base_m", "m", 0, "Height of the echo's base above the instrument"),
+        _layer("base_sd_m", "m", 0, "One standard deviation of base_m", sd_of="base_m"),
+        _layer("top_m", "m", 0, "Height of the echo's top above the instrument"),
+        _layer("top_sd_m", "m", 0, "One standard deviation of top_m", sd_of="top_m"),
+        _layer("peak_dbz", "dBZ", 1, "The layer's strongest reflectivity"),
+        _layer("class", "1", 0, "The layer's class, by that reflectivity", categories=CLASSES),
+    ),
+    made_from=RadarSteps,
+    compute=compute,
+    needs=("radar",),
+)

@@ -2,18 +2,20 @@
 
 import numpy as np
 
-from edged.models.runner import Model
 from edged.products.common import estimate
-from edged.products.product import ModelStamp, Results, ScheduledProduct, Variable
+from edged.products.product import ModelStamp, Product, Results, Variable
+from edged.products.record import Record
 from edged.science import cold_wet
 from edged.science.days import DAY_S
+from edged.science.features import outside
 from edged.science.flags import Flag, Input
-from edged.science.record import Record
 from edged.science.series import HOUR_S, daily, hourly, period_end_s
 from edged_drivers.blocks import Floats
 
 
-def compute(record: Record, model: Model) -> Results | None:
+def compute(record: Record) -> Results | None:
+    if not (model := record.model):
+        return None
     parameters = model.manifest["parameters"]
     day_ends_s = parameters["day_ends_utc_h"] * HOUR_S
     time_s = _due_s(record, day_ends_s)
@@ -27,10 +29,9 @@ def compute(record: Record, model: Model) -> Results | None:
     features = cold_wet.cold_wet_features(days, parameters["normals"], date_s)
 
     complete = features.notna().all(axis=1).to_numpy()
-    outside = np.zeros(len(time_s), bool)
-    for name, (low, high) in model.manifest["input_ranges"].items():
-        outside |= ((features[name] < low) | (features[name] > high)).to_numpy()
-    usable = complete & ~outside
+    columns = {name: features[name].to_numpy() for name in features.columns}
+    unfit = outside(columns, model.manifest["input_ranges"])
+    usable = complete & ~unfit
     values = {name: np.full(len(time_s), np.nan) for name in model.manifest["outputs"]}
     forecast = usable & cold_wet.in_winter(date_s + DAY_S, record.site)
     if forecast.any():
@@ -43,7 +44,7 @@ def compute(record: Record, model: Model) -> Results | None:
         time_s=time_s,
         window_start_s=time_s - DAY_S,
         usable=usable,
-        flags=Flag.TOO_FEW_SAMPLES * ~complete | Flag.OUTSIDE_MODEL_RANGE * outside,
+        flags=Flag.TOO_FEW_SAMPLES * ~complete | Flag.OUTSIDE_MODEL_RANGE * unfit,
         inputs=np.full(len(time_s), Input.SURFACE),
         values=values,
         model=ModelStamp.of(model),
@@ -62,7 +63,7 @@ def _due_s(record: Record, day_ends_s: float) -> Floats:
     return end_s[(end_s <= record.until_s) & (today | tomorrow)]
 
 
-PRODUCT = ScheduledProduct(
+PRODUCT = Product(
     name="cold_wet_outlook",
     meaning="The cold-wet index of the winter day that has just ended, and of the next",
     variables=(
@@ -76,6 +77,9 @@ PRODUCT = ScheduledProduct(
     ),
     needs=("surface",),
     waits_for=("surface",),
+    made_from=Record,
     compute=compute,
+    is_every_step=False,
+    needs_model=True,
     training_command="edged-train cold-wet",
 )

@@ -1,8 +1,12 @@
-"""Variables that the radiometer's products share."""
+"""What the radiometer's products share."""
+
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from edged.products.product import Variable
+from edged.products.product import ModelStamp, Product, Results, Variable
+from edged.retrieval.profiles import Profiles
+from edged.science.steps import WINDOW_S
 from edged_drivers.blocks import Booleans, Floats
 
 HEIGHT = Variable("height_m", "m", 0, "Height above the instrument", "height_m", "height")
@@ -51,3 +55,27 @@ def exclusions(left_out: Booleans, frequency_ghz: Floats) -> dict[str, Floats]:
         _CHANNELS.name: np.sort(np.where(channels, frequency_ghz, np.nan)),
         _SURFACE.name: np.sort(np.where(surface, np.arange(surface.shape[1]), np.nan)),
     }
+
+
+def window_results(
+    product: Product, profiles: Profiles, values_of: Callable[[Profiles], Mapping[str, Floats]]
+) -> Results:
+    """A result for each window. `values_of` gives a row for each usable one, if there are any."""
+    usable_values = values_of(profiles) if profiles.usable.any() else {}
+    axes = {axis.name: profiles.height_m for axis in product.axes}
+    values = exclusions(profiles.left_out, profiles.frequency_ghz)
+    for variable in product.variables:
+        if variable.name not in values:
+            heights = profiles.height_m.shape if variable.dimension else ()
+            values[variable.name] = np.full((len(profiles.time_s), *heights), np.nan, np.float32)
+            values[variable.name][profiles.usable] = usable_values.get(variable.name, np.nan)
+    return Results(
+        time_s=profiles.time_s,
+        window_start_s=profiles.time_s - WINDOW_S,
+        usable=profiles.usable,
+        flags=profiles.flags,
+        inputs=profiles.inputs,
+        values=values,
+        axes=axes,
+        model=ModelStamp.of(profiles.model),
+    )

@@ -2,17 +2,19 @@
 
 import numpy as np
 
-from edged.models.runner import Model
-from edged.products.product import ModelStamp, Results, ScheduledProduct, Variable
+from edged.products.product import ModelStamp, Product, Results, Variable
+from edged.products.record import Record
+from edged.science.features import outside
 from edged.science.flags import Flag, Input
 from edged.science.rain_features import HISTORY_H, as_matrix, has_readings, rain_features
-from edged.science.record import Record
 from edged.science.series import HOUR_S, hourly, lookup
 
 _HOURS = {"this_hour": "the hour that ends at this time", "next_hour": "the hour after this time"}
 
 
-def compute(record: Record, model: Model) -> Results | None:
+def compute(record: Record) -> Results | None:
+    if not (model := record.model):
+        return None
     last_s = record.until_s // HOUR_S * HOUR_S
     if record.surface is None or not len(record.surface.between(record.after_s, last_s)):
         return None
@@ -20,17 +22,15 @@ def compute(record: Record, model: Model) -> Results | None:
     due = hours.between(record.after_s, last_s)
 
     complete = has_readings(hours, due.time_s)
-    outside = np.zeros(len(due), bool)
-    for name, (low, high) in model.manifest["input_ranges"].items():
-        outside |= (getattr(due, name) < low) | (getattr(due, name) > high)
-    usable = complete & ~outside
+    unfit = outside(due.columns(), model.manifest["input_ranges"])
+    usable = complete & ~unfit
     # The latest rain that each model is given: without it, the probabilities run lower.
     gauged = {
         "this_hour": np.isfinite(lookup(hours.time_s, hours.rain_mm, due.time_s - HOUR_S)),
         "next_hour": np.isfinite(due.rain_mm),
     }
     whole = gauged["this_hour"] & gauged["next_hour"] & np.isfinite(due.wind_speed_m_s)
-    flags = Flag.TOO_FEW_SAMPLES * ~complete | Flag.OUTSIDE_MODEL_RANGE * outside
+    flags = Flag.TOO_FEW_SAMPLES * ~complete | Flag.OUTSIDE_MODEL_RANGE * unfit
 
     values = {f"probability_{hour}": np.full(len(due), np.nan) for hour in _HOURS}
     if usable.any():
@@ -52,7 +52,7 @@ def compute(record: Record, model: Model) -> Results | None:
     )
 
 
-PRODUCT = ScheduledProduct(
+PRODUCT = Product(
     name="heavy_rain",
     meaning="The chance of more than 20 mm of rain in an hour, from the surface sensors",
     variables=(
@@ -68,6 +68,9 @@ PRODUCT = ScheduledProduct(
     ),
     needs=("surface",),
     waits_for=("surface",),
+    made_from=Record,
     compute=compute,
+    is_every_step=False,
+    needs_model=True,
     training_command="edged-train heavy-rain",
 )

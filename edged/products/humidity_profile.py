@@ -1,15 +1,30 @@
 """Humidity by height, from the last 30 minutes."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
-from edged.products.common import EXCLUSIONS, HEIGHT, estimate
+from edged.products.common import EXCLUSIONS, HEIGHT, estimate, window_results
 from edged.products.product import Product, Variable
+from edged.retrieval.profiles import Profiles
+from edged.retrieval.retrieval import Retrieval
 from edged.science.thermodynamics import absolute_humidity_g_m3
 from edged_drivers.blocks import Floats
 
-PRODUCT = Product(
+
+def values(profiles: Profiles) -> dict[str, Floats]:
+    """Deriving one humidity from the other makes them agree."""
+    profile = profiles.outputs
+    relative_percent = np.clip(profile["relative_humidity_percent"], 0, 100)
+    return {
+        "relative_humidity_percent": relative_percent,
+        "relative_humidity_sd_percent": profile["relative_humidity_sd_percent"],
+        "absolute_humidity_g_m3": absolute_humidity_g_m3(
+            profile["temperature_k"], relative_percent
+        ),
+        "absolute_humidity_sd_g_m3": profile["absolute_humidity_sd_g_m3"],
+    }
+
+
+PRODUCT: Product = Product(
     name="humidity_profile",
     meaning="Relative and absolute humidity by height, from the last 30 minutes",
     axes=(HEIGHT,),
@@ -38,17 +53,7 @@ PRODUCT = Product(
         ),
         *EXCLUSIONS,
     ),
+    made_from=Retrieval,
+    compute=lambda retrieval: window_results(PRODUCT, retrieval.profiles, values),
+    needs=("radiometer",),
 )
-
-
-def values(profile: Mapping[str, Floats]) -> dict[str, Floats]:
-    """From the profile model's outputs. Deriving one humidity from the other makes them agree."""
-    relative_percent = np.clip(profile["relative_humidity_percent"], 0, 100)
-    return {
-        "relative_humidity_percent": relative_percent,
-        "relative_humidity_sd_percent": profile["relative_humidity_sd_percent"],
-        "absolute_humidity_g_m3": absolute_humidity_g_m3(
-            profile["temperature_k"], relative_percent
-        ),
-        "absolute_humidity_sd_g_m3": profile["absolute_humidity_sd_g_m3"],
-    }

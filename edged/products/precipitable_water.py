@@ -6,10 +6,11 @@ import numpy as np
 
 from edged.models.runner import Model
 from edged.products.common import estimate
-from edged.products.product import ModelStamp, Results, ScheduledProduct, Variable
+from edged.products.product import ModelStamp, Product, Results, Variable
+from edged.products.record import Record
 from edged.science import precipitable_water as water
+from edged.science.features import outside
 from edged.science.flags import Flag, Input
-from edged.science.record import Record
 from edged.science.series import HOUR_S, latest, lookup, period_end_s
 from edged_drivers.blocks import Floats
 from edged_drivers.samples import Surface
@@ -20,7 +21,9 @@ _AIR_K = (180, 335)
 _STANDARD_NAME = "atmosphere_mass_content_of_water_vapor"
 
 
-def compute(record: Record, model: Model) -> Results | None:
+def compute(record: Record) -> Results | None:
+    if not (model := record.model):
+        return None
     surface = (record.surface or Surface.of([])).between(record.after_s - HOUR_S, record.until_s)
     time_s = _due_s(record, surface)
     if not len(time_s):
@@ -127,8 +130,7 @@ def _from_surface(
         relative_humidity_percent=humidity_percent,
     )
     rows = np.isfinite(temperature_k + humidity_percent)
-    for name, (low, high) in model.manifest["input_ranges"].items():
-        rows &= (features[name] >= low) & (features[name] <= high)
+    rows &= ~outside(features, model.manifest["input_ranges"])
     estimates = np.full((2, len(time_s)), np.nan)
     if rows.any():
         names = model.manifest["parameters"]["features"]
@@ -147,7 +149,7 @@ def _radiometer_kg_m2(record: Record, time_s: Floats, gnss: Floats) -> Floats:
     return means
 
 
-PRODUCT = ScheduledProduct(
+PRODUCT = Product(
     name="precipitable_water",
     meaning="Water vapour above the station, from GNSS delay and from the surface weather alone",
     variables=(
@@ -180,6 +182,9 @@ PRODUCT = ScheduledProduct(
     ),
     needs=(),
     waits_for=("surface", "gnss", "vapour_columns"),
+    made_from=Record,
     compute=compute,
+    is_every_step=False,
+    needs_model=True,
     training_command="edged-train precipitable-water",
 )

@@ -1,10 +1,12 @@
 """What a product declares and returns. Messages, schemas, netCDF and CSV all follow from this."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
 
 from edged.models.runner import Model
-from edged.science.record import Record
 from edged_drivers.blocks import Booleans, Floats, Integers
 
 
@@ -53,16 +55,43 @@ class Product:
     meaning: str
     variables: tuple[Variable, ...]
     axes: tuple[Variable, ...] = ()
-
-
-@dataclass(frozen=True, kw_only=True)
-class ScheduledProduct(Product):
-    """One that falls due by the hour, the day or the arrival of a file.
-
-    Its model is the one whose feature set has the product's name.
-    """
-
+    made_from: type  # RadarSteps or a Retrieval as steps close, or a Record as time passes
+    compute: Callable[[Any], Results | None]  # given that
     needs: tuple[str, ...]  # kinds of data without which it does not run
-    waits_for: tuple[str, ...]  # kinds of data that hold back `Record.until_s`
-    compute: Callable[[Record, Model], Results | None]
-    training_command: str  # makes a model for another station
+    is_every_step: bool = True  # or else it has its own times in the archive
+    shares_names: bool = False  # with another product, so that the archive prefixes its own
+    # For a product that is made from a Record:
+    waits_for: tuple[str, ...] = ()  # kinds of data that hold back `Record.until_s`
+    needs_model: bool = False
+    training_command: str = ""  # makes a model for another station
+
+
+def rows_of(results: Results, rows: slice | Booleans) -> Results:
+    return replace(
+        results,
+        time_s=results.time_s[rows],
+        window_start_s=results.window_start_s[rows],
+        usable=results.usable[rows],
+        flags=results.flags[rows],
+        inputs=results.inputs[rows],
+        values={name: values[rows] for name, values in results.values.items()},
+    )
+
+
+def as_published(product: Product, results: Results) -> Results:
+    """Rounded, and blank where not usable: what every output shows."""
+    values = {}
+    for variable in product.variables:
+        values[variable.name] = rounded = _rounded(variable, results.values[variable.name])
+        if not variable.always:
+            rounded[~results.usable] = np.nan
+    axes = {axis.name: _rounded(axis, results.axes[axis.name]) for axis in product.axes}
+    return replace(results, values=values, axes=axes)
+
+
+def _rounded(variable: Variable, values: Floats) -> Floats:
+    rounded = np.array(values, np.float64, order="C")
+    rounded.round(variable.decimals, out=rounded)
+    rounded += 0.0  # turns -0.0 into 0.0
+    rounded[np.isinf(rounded)] = np.nan
+    return rounded

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from edged.models.manifest import Manifest
-from edged.products.common import EXCLUSIONS, estimate
+from edged.products.common import EXCLUSIONS, estimate, window_results
 from edged.products.product import Product, Variable
+from edged.retrieval.profiles import Profiles
+from edged.retrieval.retrieval import Retrieval
 from edged.science.stability import indices
 from edged_drivers.blocks import Floats
 
@@ -36,19 +38,11 @@ _ESTIMATES = (
     ),
 )
 
-PRODUCT = Product(
-    name="stability",
-    meaning="Stability indices of the retrieved profile",
-    variables=(*(variable for pair in _ESTIMATES for variable in pair), *EXCLUSIONS),
-)
-
 
 def values(
     profile: Mapping[str, Floats], surface_hpa: Floats, manifest: Manifest
 ) -> dict[str, Floats]:
-    """From the profile model's outputs.
-
-    The model's `error_samples` are errors that it made in validation, in units of its own
+    """The model's `error_samples` are errors that it made in validation, in units of its own
     standard deviation. They show how errors at different heights go together. Each is added to
     the profile, and the spread of the indices that follow is their standard deviation.
     """
@@ -78,3 +72,17 @@ def values(
         results[value.name] = central[:, 0]
         results[sd.name] = np.sqrt(np.nansum(squares, axis=1) / np.where(counts, counts, np.nan))
     return results
+
+
+def _of(profiles: Profiles) -> dict[str, Floats]:
+    return values(profiles.outputs, profiles.surface_hpa, profiles.model.manifest)
+
+
+PRODUCT: Product = Product(
+    name="stability",
+    meaning="Stability indices of the retrieved profile",
+    variables=(*(variable for pair in _ESTIMATES for variable in pair), *EXCLUSIONS),
+    made_from=Retrieval,
+    compute=lambda retrieval: window_results(PRODUCT, retrieval.profiles, _of),
+    needs=("radiometer",),
+)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from edged.models.runner import Model
 from edged.products.common import estimate
-from edged.products.product import ModelStamp, Results, ScheduledProduct, Variable
+from edged.products.product import ModelStamp, Product, Results, Variable
+from edged.products.record import Record
 from edged.science import temperature_forecast as science
+from edged.science.features import outside
 from edged.science.flags import Flag, Input
-from edged.science.record import Record
 from edged.science.series import HOUR_S, hourly
 from edged.science.temperature_forecast import STEPS_H, TEMPERATURE
 from edged_drivers.blocks import Floats
@@ -17,7 +17,9 @@ from edged_drivers.samples import Surface
 OVERDUE_S = 12 * HOUR_S
 
 
-def compute(record: Record, model: Model) -> Results | None:
+def compute(record: Record) -> Results | None:
+    if not (model := record.model):
+        return None
     if not record.forecasts:
         return None
     parameters = model.manifest["parameters"]
@@ -38,16 +40,14 @@ def compute(record: Record, model: Model) -> Results | None:
     found = model.run(**inputs)
 
     has_nwp = np.isfinite(features[TEMPERATURE]).all(axis=1)
-    outside = np.zeros(len(time_s), bool)
-    for name, (low, high) in model.manifest["input_ranges"].items():
-        outside |= ((features[name] < low) | (features[name] > high)).any(axis=1)
+    unfit = outside(features, model.manifest["input_ranges"])
     lacking = ~inputs["present"].all(axis=(1, 2)) | features["interpolated"].any(axis=1)
     observed = np.isfinite(features["error_week_k"]) | np.isfinite(features["error_at_start_k"])
     return Results(
         time_s=time_s,
         window_start_s=time_s - science.REMEMBERED_DAYS * 24 * HOUR_S,
-        usable=has_nwp & ~outside,
-        flags=lacking * Flag.MISSING_INPUT.value + outside * Flag.OUTSIDE_MODEL_RANGE.value,
+        usable=has_nwp & ~unfit,
+        flags=lacking * Flag.MISSING_INPUT.value + unfit * Flag.OUTSIDE_MODEL_RANGE.value,
         inputs=np.where(observed.any(axis=1), Input.NWP | Input.SURFACE, Input.NWP),
         values={
             **_with_extremes(found["temperature_k"], found["temperature_sd_k"]),
@@ -74,7 +74,7 @@ def _temperature(
     return estimate(variable, f"{stem}_sd_k")
 
 
-PRODUCT = ScheduledProduct(
+PRODUCT = Product(
     name="temperature_forecast",
     meaning="Air temperature at the station for the 24 hours after the start of an NWP run",
     axes=(Variable("lead_h", "h", 0, "Hours after `time`", "lead_h", "forecast_period"),),
@@ -86,6 +86,9 @@ PRODUCT = ScheduledProduct(
     ),
     needs=("nwp", "surface"),
     waits_for=("surface",),
+    made_from=Record,
     compute=compute,
+    is_every_step=False,
+    needs_model=True,
     training_command="edged-train temperature-forecast",
 )

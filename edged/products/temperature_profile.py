@@ -1,12 +1,17 @@
 """Temperature by height, from the last 30 minutes."""
 
-from collections.abc import Mapping
-
-from edged.products.common import EXCLUSIONS, HEIGHT, estimate
+from edged.products.common import EXCLUSIONS, HEIGHT, estimate, window_results
 from edged.products.product import Product, Variable
+from edged.retrieval.profiles import Profiles
+from edged.retrieval.retrieval import Retrieval
 from edged_drivers.blocks import Floats
 
-PRODUCT = Product(
+
+def values(profiles: Profiles) -> dict[str, Floats]:
+    return {name: profiles.outputs[name] for name in ("temperature_k", "temperature_sd_k")}
+
+
+PRODUCT: Product = Product(
     name="temperature_profile",
     meaning="Air temperature by height, from the last 30 minutes",
     axes=(HEIGHT,),
@@ -17,9 +22,7 @@ PRODUCT = Product(
         ),
         *EXCLUSIONS,
     ),
+    made_from=Retrieval,
+    compute=lambda retrieval: window_results(PRODUCT, retrieval.profiles, values),
+    needs=("radiometer",),
 )
-
-
-def values(profile: Mapping[str, Floats]) -> dict[str, Floats]:
-    """From the profile model's outputs."""
-    return {name: profile[name] for name in ("temperature_k", "temperature_sd_k")}

@@ -29,6 +29,12 @@ class Flag(IntFlag):
     RADAR_PRECIPITATION = auto()
     SPECTRUM_NOT_CHECKED = auto()
     INSECTS = auto()
+    SCAN_ANGLE_EXCLUDED = auto()
+    INFRARED_EXCLUDED = auto()
+    FORECAST_DOUBTED = auto()
+    FORECAST_REJECTED = auto()
+    CHANNEL_BIASED = auto()
+    TIME_IN_DOUBT = auto()
 
 
 class Input(IntFlag):
@@ -39,6 +45,9 @@ class Input(IntFlag):
     RADAR = auto()
     GNSS = auto()
     NWP = auto()
+    SCAN = auto()
+    INFRARED = auto()
+    FORECAST = auto()  # a forecast's profile; NWP is its weather at the ground
 
 
 class ChannelFlag(IntFlag):

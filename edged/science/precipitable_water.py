@@ -4,8 +4,9 @@ import numpy as np
 
 from edged.science.days import DAY_S
 from edged.science.site import Site
-from edged.science.thermodynamics import saturation_hpa, standard_pressure_hpa
+from edged.science.thermodynamics import standard_pressure_hpa
 from edged_drivers.blocks import Booleans, Floats
+from edged_drivers.humidity import saturation_hpa
 
 YEAR_S = 365.2425 * DAY_S
 

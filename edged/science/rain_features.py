@@ -7,8 +7,9 @@ import numpy as np
 
 from edged.science.series import HOUR_S, lookup
 from edged.science.site import Site
-from edged.science.thermodynamics import FREEZING_K, dew_point_k, saturation_hpa
+from edged.science.thermodynamics import FREEZING_K
 from edged_drivers.blocks import Booleans, Floats
+from edged_drivers.humidity import dew_point_k, saturation_hpa
 from edged_drivers.samples import Surface
 
 HEAVY_MM = 20.0

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from edged.science.days import DAY_S
-from edged.science.guards.inputs import DRIEST_PERCENT, SAME, SATURATED_PERCENT
-from edged.science.record import SERIES_S
+from edged.science.guards.readings import DRIEST_PERCENT, SAME, SATURATED_PERCENT
 from edged_drivers.blocks import Floats, Integers
 from edged_drivers.samples import Surface
 
@@ -15,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 HOUR_S = 3600
+SERIES_S = 600
 OLDEST_READING_S = 1800  # lets in a logger that reports on the half hour
 TOLERATED_RAIN_GAP_S = 1200  # a 15-minute logger leaves such gaps among ten-minute periods
 HOURS_FOR_DAILY_MEAN = 20

@@ -5,13 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from atmoslib.constants import CP_DRY, LATENT_HEAT_0, MW_RATIO, RS, G
 
-from edged.science.thermodynamics import (
-    FREEZING_K,
-    dew_point_k,
-    saturation_hpa,
-    virtual_temperature_k,
-)
+from edged.science.thermodynamics import FREEZING_K, virtual_temperature_k
 from edged_drivers.blocks import Booleans, Floats
+from edged_drivers.humidity import dew_point_k, saturation_hpa
 
 _KAPPA = RS / CP_DRY
 _DRIEST_PERCENT = 0.5  # perfectly dry air has no dew point

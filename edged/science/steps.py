@@ -10,6 +10,8 @@ STEP_S = 90
 WINDOW_STEPS = 20
 WINDOW_S = STEP_S * WINDOW_STEPS
 
+SURFACE = ("pressure_hpa", "temperature_k", "relative_humidity_percent")  # that a step keeps
+
 # The radar input of Zhou et al. (2022).
 RADAR_LAYERS = 43
 RADAR_LAYER_M = 236.0
@@ -43,6 +45,7 @@ class RadiometerSteps(Block):
 
     frequency_ghz: Floats
     tb_k: Floats  # (step, channel)
+    tb_offset_k: Floats  # (step, channel): the configured offset that is in tb_k; NaN if unknown
     tb_sd_k: Floats  # (step, channel): the samples' spread, NaN for fewer than two
     samples: Integers  # zenith samples, before screening
     quality_flag: Integers  # (step, channel): ChannelFlag
@@ -54,6 +57,7 @@ class RadiometerSteps(Block):
 class Steps(RadiometerSteps):
     """All instruments together: the input of the retrieval, and what the archive keeps of it.
 
+    `edged.science.inputs` says where each field comes from.
     A silence of the radiometer is filled with empty steps, unless it is longer than a window.
     """
 
@@ -63,6 +67,8 @@ class Steps(RadiometerSteps):
     temperature_k: Floats
     relative_humidity_percent: Floats
     radar_dbz: Floats  # (step, layer): NO_ECHO_DBZ at the least, NaN where not measured
+    infrared_k: Floats  # the sky's temperature
+    infrared_sd_k: Floats
 
     def as_measured(self) -> "Steps":
         """Without the fields that a subclass adds."""

@@ -7,9 +7,9 @@ import numpy as np
 from edged.science.days import DAY_S
 from edged.science.series import HOUR_S, lookup
 from edged.science.site import Site, sun_position_deg
-from edged.science.thermodynamics import saturation_hpa
 from edged_drivers.blocks import Booleans, Floats, Integers
 from edged_drivers.formats.nwp.layout import FIELDS, LEADS_H, field
+from edged_drivers.humidity import saturation_hpa
 from edged_drivers.samples import Forecast, Surface
 
 STEP_H = 3

@@ -1,14 +1,15 @@
 """Windows: the 20 steps that end with each new step, as the profile model takes them."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from edged.science.features import profile_features
-from edged.science.flags import Flag, Input, bits
+from edged.science.features import Ranges, features, outside
+from edged.science.flags import Flag, bits
 from edged.science.guards import SPOILING, CheckedSteps, exclusion_flags
-from edged.science.guards.inputs import CHANNELS, SENSORS, inputs_of, outside
+from edged.science.guards.readings import SENSORS, inputs_of
+from edged.science.inputs import sources
 from edged.science.steps import STEP_S, WINDOW_STEPS
 from edged_drivers.blocks import Booleans, Floats, Integers
 
@@ -29,9 +30,9 @@ class Windows:
     features: Floats  # of the usable windows alone
 
 
-def windows(steps: CheckedSteps, count: int, ranges: Mapping[str, tuple[float, float]]) -> Windows:
+def windows(steps: CheckedSteps, count: int, takes: Sequence[str], ranges: Ranges) -> Windows:
     """The windows that end with each of the last `count` steps."""
-    trusted = steps.trusted_inputs()
+    trusted = steps.trusted(takes)
     sampled = steps.samples > 0
     findings = steps.findings & ~_EXCLUSIONS
     sound = sampled & (findings & SPOILING == 0)
@@ -47,25 +48,18 @@ def windows(steps: CheckedSteps, count: int, ranges: Mapping[str, tuple[float, f
     flags = findings[newest] * told.any(axis=1) | bits(TOO_FEW_SAMPLES=~enough)
 
     left_out = _left_out(steps, rows, good, newest) & told.any(axis=1)[:, None]
-    tb_k, surface, radar_dbz = (
-        np.where(good[..., None], values[rows], np.nan)
-        for values in (trusted[CHANNELS], trusted[SENSORS], steps.radar_dbz)
-    )
+    used = {name: values[rows] for name, values in trusted.items()}
+    for values in used.values():
+        values[~good] = np.nan
+    pressure_hpa = np.where(good, steps.trusted(["pressure_hpa"])["pressure_hpa"][rows], np.nan)
     return Windows(
         usable=usable,
         flags=flags | exclusion_flags(left_out),
-        inputs=sources(tb_k, surface, radar_dbz),
+        inputs=sources(used),
         left_out=left_out,
-        pressure_hpa=surface[np.arange(count), _newest_slot(np.isfinite(surface[..., 0])), 0],
-        features=profile_features(tb_k[usable], surface[usable], radar_dbz[usable]),
+        pressure_hpa=pressure_hpa[np.arange(count), _newest_slot(np.isfinite(pressure_hpa))],
+        features=features({name: values[usable] for name, values in used.items()}, takes),
     )
-
-
-def sources(*values: Floats) -> Integers:
-    """For each row, the Input bits of those of radiometer, surface and radar that have a number."""
-    kinds = (Input.RADIOMETER, Input.SURFACE, Input.RADAR)
-    present = [np.isfinite(part).any(axis=tuple(range(1, part.ndim))) for part in values]
-    return np.asarray(sum(rows * int(kind) for rows, kind in zip(present, kinds, strict=False)))
 
 
 def _left_out(steps: CheckedSteps, rows: Integers, good: Booleans, newest: Integers) -> Booleans:

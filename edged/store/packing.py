@@ -1,28 +1,74 @@
-"""Blocks as bytes: a line of JSON that lists the arrays, then the arrays."""
+"""Blocks, and states that hold them, as bytes: a line of JSON, then the arrays."""
 
+import json
+from dataclasses import fields, is_dataclass
+from functools import cache
 from math import prod
-from typing import TypeVar
+from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
-import orjson
 
 from edged_drivers.blocks import Block
 
-B = TypeVar("B", bound=Block)
+T = TypeVar("T")
 
 
-def pack(block: Block) -> bytes:
-    arrays = block.arrays()
-    layout = [(name, values.dtype.str, values.shape) for name, values in arrays.items()]
-    return b"".join(
-        [orjson.dumps(layout), b"\n", *(values.tobytes() for values in arrays.values())]
-    )
+def pack(value: object) -> bytes:
+    """Numbers, text and arrays, in any lists, dictionaries and dataclasses."""
+    arrays: list[bytes] = []
+
+    def described(part: Any) -> Any:
+        if isinstance(part, np.ndarray):
+            arrays.append(part.tobytes())
+            return {"$array": [part.dtype.str, part.shape]}
+        if isinstance(part, np.generic):
+            return part.item()
+        members = {field.name: getattr(part, field.name) for field in fields(part)}
+        return {"$class": _name(type(part)), **members}
+
+    return b"".join([json.dumps(value, default=described).encode(), b"\n", *arrays])
 
 
-def unpack(kind: type[B], data: bytes) -> B:
+def unpack(kind: type[T], data: bytes) -> T:
+    """Raises ValueError if it is damaged, or if its classes have changed since."""
     start = data.index(b"\n") + 1
-    arrays = {}
-    for name, dtype, shape in orjson.loads(data[:start]):
-        arrays[name] = np.frombuffer(data, dtype, prod(shape), start).reshape(shape)
-        start += arrays[name].nbytes
-    return kind(**arrays)
+    head, classes = data[:start], _classes(cast(type, kind))
+
+    def built(members: dict[str, Any]) -> Any:
+        nonlocal start
+        if "$array" in members:
+            dtype, shape = members["$array"]
+            array = np.frombuffer(data, dtype, prod(shape), start).reshape(shape)
+            start += array.nbytes
+            return array
+        if "$class" not in members:
+            return members
+        found = classes[members.pop("$class")]
+        if members.keys() != {field.name for field in fields(found)}:
+            raise ValueError(f"the fields of {found.__name__} have changed")
+        return found(**members)
+
+    try:
+        value: T = json.loads(head, object_hook=built)
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"it holds something unknown: {error}") from error
+    return value
+
+
+def _name(kind: type) -> str:
+    return str(getattr(kind, "kind", kind.__name__))
+
+
+@cache
+def _classes(root: type) -> dict[str, Any]:
+    """Every kind of block, and the dataclasses that the root's annotations lead to."""
+    found: dict[str, Any] = {}
+    waiting: list[Any] = [root, Block]
+    while waiting:
+        hint = waiting.pop()
+        kind: Any = get_origin(hint) or hint
+        waiting += get_args(hint)
+        if is_dataclass(kind) and isinstance(kind, type) and _name(kind) not in found:
+            found[_name(kind)] = kind
+            waiting += [*get_type_hints(kind).values(), *kind.__subclasses__()]
+    return found

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from edged.errors import EdgedError
-from edged.outputs.messages import Message
+from edged.messages.encoding import Message
 from edged.science.steps import Steps
 from edged.store.layout import FILE_NAME, FORMAT, MESSAGE_COLUMNS
 from edged.store.packing import unpack

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from edged.errors import ConfigError, EdgedError
-from edged.outputs.messages import Message
-from edged.pipeline.memory import Memory
+from edged.messages.encoding import Message
+from edged.pipeline.state import State
 from edged.science.days import by_day, day_of
 from edged.science.steps import Steps
 from edged.store.layout import FILE_NAME, FORMAT, MESSAGE_COLUMNS, TABLES
 from edged.store.packing import pack
-from edged.store.state import Positions, SavedState
+from edged.store.state import Positions, load, save
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,6 @@ class Store:
         self.generation = 0  # rises when a new file starts, and its ids with it
         self._lock = threading.RLock()
         self._db: sqlite3.Connection | None = None
-        self._saved = SavedState()
         self._salvaged: list[Message] = []
 
     @contextmanager
@@ -57,21 +56,18 @@ class Store:
                     f"{self.path}: {'the disk is full' if is_full else error}"
                 ) from error
 
-    def resume(self) -> tuple[Memory, Positions]:
+    def resume(self) -> tuple[State, Positions]:
         """What the last commit held."""
-        try:
-            with suppress(StoreError), self.transaction() as db:
-                return self._saved.load(db)
-        except (KeyError, TypeError, ValueError):  # damage within a row, which SQLite cannot see
-            self._set_aside()
+        with suppress(StoreError), self.transaction() as db:
+            return load(db)
         with self.transaction() as db:  # a new file if the first was corrupt
-            return self._saved.load(db)
+            return load(db)
 
     def commit(
         self,
         messages: Sequence[Message] = (),
         steps: Sequence[Steps] = (),
-        state: tuple[Memory, Positions] | None = None,
+        state: tuple[State, Positions] | None = None,
     ) -> None:
         """Products, and the state and read positions that led to them: all of it or none."""
         with self._lock:
@@ -80,8 +76,9 @@ class Store:
                 for block in steps:
                     for day_s, rows in by_day(block.time_s):
                         db.execute("INSERT INTO steps VALUES (?, ?)", (day_s, pack(block[rows])))
-                saved = self._saved.save(db, *state) if state else self._saved
-            self._saved, self._salvaged = saved, []
+                if state:
+                    save(db, *state)
+            self._salvaged = []
 
     def rows(self, query: str, *values: object) -> list[Any]:
         with self.transaction() as db:
@@ -99,6 +96,16 @@ class Store:
         if is_corrupt:
             with self._lock:
                 self._set_aside()
+
+    def tally(
+        self, product: str, start_s: float, end_s: float
+    ) -> list[tuple[bool, int, int, int, float]]:
+        """For each mix of `usable`, flags and inputs: those, their count and newest time."""
+        return self.rows(
+            "SELECT usable, flags, inputs, count(*), max(time_s) FROM products"
+            " WHERE product = ? AND time_s > ? AND time_s <= ? GROUP BY 1, 2, 3",
+            *(product, start_s, end_s),
+        )
 
     def size_mb(self) -> float:
         ((pages, page_bytes),) = self.rows("SELECT * FROM pragma_page_count, pragma_page_size")
@@ -136,7 +143,6 @@ class Store:
         for ending in ("-wal", "-shm", ""):
             with suppress(FileNotFoundError):
                 Path(f"{self.path}{ending}").rename(f"{aside}{ending}")
-        self._saved = SavedState()
         self.generation += 1
         log.error("The store was corrupt. It is kept as %s, and a new one is started", aside)
 
@@ -152,6 +158,7 @@ def _add_messages(db: sqlite3.Connection, messages: Sequence[Message]) -> None:
         row = db.execute(insert, tuple(vars(message).values())).lastrowid
         db.execute("INSERT INTO outbox VALUES (?, ?)", (row, message.product))
     db.executemany(
-        "INSERT INTO days (day_s) VALUES (?) ON CONFLICT DO UPDATE SET revision = revision + 1",
+        "INSERT INTO days (day_s) VALUES (?)"
+        " ON CONFLICT (day_s) DO UPDATE SET revision = revision + 1",
         {(day_of(message.time_s),) for message in messages},
     )

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from edged.config import load_config
-from edged.pipeline.replay import read_steps
-from edged_drivers.formats import rpg_writer
+from edged.replay.replay import read_steps
+from edged_drivers.formats.radiometer import rpg_writer
 from edged_drivers.simulation.instruments import write_files
 from edged_drivers.simulation.weather import Scenario
 from tests.station import HOUR_S, NOON_S, append_rpg, write_config

@@ -2,9 +2,9 @@ from contextlib import closing
 
 import pytest
 
+from edged.archive.folder import archived_days
 from edged.config import load_config
 from edged.daemon.upkeep import Upkeep
-from edged.outputs.archive import archived_days
 from edged.store.outbox import Outbox
 from edged.store.reader import StoreReader
 from edged.store.writer import Store

@@ -7,26 +7,18 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from edged_drivers.decoded import damage_in
-from edged_drivers.driver import Format, Origin, Settings, StreamFormat
-from edged_drivers.formats import (
-    cloudnet,
+from edged_drivers.driver import Format, Origin, Settings, StreamFormat, damage_in
+from edged_drivers.formats.gnss import cost716, sinex_tro, suominet
+from edged_drivers.formats.radar import cloudnet, kazr, mira, radar_dat, yccr
+from edged_drivers.formats.radiometer import (
     cma_radiometer,
-    cost716,
     eprofile,
-    kazr,
-    mira,
-    radar_dat,
     radiometrics,
     rpg,
     rpg_ascii,
     rpg_writer,
-    sinex_tro,
-    suominet,
-    surface_csv,
-    toa5,
-    yccr,
 )
+from edged_drivers.formats.surface import surface_csv, toa5
 from edged_drivers.samples import (
     Brightness,
     Housekeeping,

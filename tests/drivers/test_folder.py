@@ -7,9 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edged.daemon.worker import apply_changes
+from edged.daemon.instruments.worker import apply_changes
 from edged_drivers.driver import Origin
-from edged_drivers.formats import mira, rpg, rpg_writer, surface_csv
+from edged_drivers.formats.radar import mira
+from edged_drivers.formats.radiometer import rpg, rpg_writer
+from edged_drivers.formats.surface import surface_csv
 from edged_drivers.samples import Surface
 from edged_drivers.simulation.weather import Scenario
 from edged_drivers.transports import watch

@@ -5,8 +5,8 @@ import pytest
 
 from edged_drivers.driver import Origin
 from edged_drivers.errors import DriverError, PassedOver
-from edged_drivers.formats import cost716, sinex_tro, suominet
-from edged_drivers.formats.gnss_sites import SeveralSites, SiteSettings
+from edged_drivers.formats.gnss import cost716, sinex_tro, suominet
+from edged_drivers.formats.gnss.gnss_sites import SeveralSites, SiteSettings
 from tests.drivers.catalogue import CASE, assert_same, decode
 
 BERN, OSLO, ROME = (46.9, 7.5), (59.9, 10.7), (41.9, 12.5)

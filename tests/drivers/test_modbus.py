@@ -15,11 +15,11 @@ from pydantic import TypeAdapter, ValidationError
 from pymodbus import DataType, SimData, SimDevice
 from pymodbus.server import ModbusTcpServer
 
-from edged_drivers.formats.modbus import DRIVER, ModbusSettings
-from edged_drivers.formats.readings import rows_of
-from edged_drivers.formats.registers import PRESETS, Register, reads
-from edged_drivers.formats.wxt import crc16
-from edged_drivers.simulation.wires import TcpPort, Terminal
+from edged_drivers.formats.surface.modbus import DRIVER, ModbusSettings
+from edged_drivers.formats.surface.readings import rows_of
+from edged_drivers.formats.surface.registers import PRESETS, Register, reads
+from edged_drivers.formats.surface.wxt import crc16
+from edged_drivers.simulation.ports import TcpPort, Terminal
 from tests.support import free_port
 
 # The requests and replies that the makers' manuals print.

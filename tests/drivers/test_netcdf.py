@@ -9,7 +9,7 @@ import pytest
 
 from edged_drivers import netcdf
 from edged_drivers.errors import DriverError, Incomplete
-from edged_drivers.formats import kazr, mira
+from edged_drivers.formats.radar import kazr, mira
 from tests.drivers.catalogue import CASE, assert_same, decode
 from tests.support import shared
 

@@ -10,8 +10,8 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from edged_drivers.formats import wxt
-from edged_drivers.simulation.wires import TcpPort, Terminal
+from edged_drivers.formats.surface import wxt
+from edged_drivers.simulation.ports import TcpPort, Terminal
 from edged_drivers.transports import links, ports
 from tests.support import free_port, wait_until
 

@@ -8,7 +8,8 @@ import pytest
 from edged_drivers import netcdf
 from edged_drivers.driver import Origin
 from edged_drivers.errors import DriverError, Incomplete, PassedOver
-from edged_drivers.formats import mira, radar_dat, radar_gates, yccr
+from edged_drivers.formats import radar_gates
+from edged_drivers.formats.radar import mira, radar_dat, yccr
 from tests.drivers.catalogue import IN_BEIJING, decode
 
 MIDNIGHT_S = 1_562_025_600  # 2019-07-02 UTC

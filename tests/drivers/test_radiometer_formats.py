@@ -9,8 +9,15 @@ import pytest
 from edged_drivers import netcdf
 from edged_drivers.driver import Origin
 from edged_drivers.errors import DriverError, Incomplete, MissingZone, PassedOver
-from edged_drivers.formats import cma_radiometer, eprofile, radiometrics, rpg, rpg_ascii, rpg_writer
-from edged_drivers.formats.radiometer_text import ChannelSettings
+from edged_drivers.formats.radiometer import (
+    cma_radiometer,
+    eprofile,
+    radiometrics,
+    rpg,
+    rpg_ascii,
+    rpg_writer,
+)
+from edged_drivers.formats.radiometer.radiometer_text import ChannelSettings
 from edged_drivers.samples import Brightness, Housekeeping, Surface
 from tests.drivers.catalogue import (
     BEIJING,

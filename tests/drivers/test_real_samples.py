@@ -10,11 +10,11 @@ import pytest
 from click.testing import CliRunner
 
 from edged.cli import inspect
-from edged.science.screening_radar import on_common_gates, radar_layers
+from edged.science.screening.radar import on_common_gates, radar_layers
 from edged.science.steps import NO_ECHO_DBZ, RADAR_LAYER_M
 from edged_drivers.driver import Origin, Settings
 from edged_drivers.errors import PassedOver
-from edged_drivers.formats.gnss_sites import SiteSettings
+from edged_drivers.formats.gnss.gnss_sites import SiteSettings
 from edged_drivers.registry import all_formats
 from edged_drivers.samples import Brightness, Surface
 from edged_drivers.transports.files import decode_file

@@ -7,8 +7,8 @@ import pytest
 
 from edged_drivers.driver import Origin
 from edged_drivers.errors import DriverError, Incomplete, MissingZone
-from edged_drivers.formats import surface_csv, toa5
-from edged_drivers.formats.weather_columns import TableSettings
+from edged_drivers.formats.surface import surface_csv, toa5
+from edged_drivers.formats.surface.weather_columns import TableSettings
 from edged_drivers.registry import all_formats
 from edged_drivers.samples import Surface
 from edged_drivers.transports.files import decode_file

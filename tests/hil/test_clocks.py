@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edged.outputs.messages import iso_time
+from edged.messages.encoding import iso_time
 from tests.station import HOUR_S, NOON_S, append_rpg, write_config
 from tests.support import program, wait_until
 

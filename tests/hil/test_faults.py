@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import pytest
 
-from edged.outputs.messages import iso_time
-from edged_drivers.formats import rpg_ascii
+from edged.messages.encoding import iso_time
+from edged_drivers.formats.radiometer import rpg_ascii
 from edged_drivers.simulation.instruments import write_files
 from edged_drivers.simulation.weather import Scenario
 from tests.station import (

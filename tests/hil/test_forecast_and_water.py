@@ -5,8 +5,9 @@ import json
 import numpy as np
 import pytest
 
-from edged_drivers.formats import sinex_tro, surface_csv
+from edged_drivers.formats.gnss import sinex_tro
 from edged_drivers.formats.nwp import open_meteo
+from edged_drivers.formats.surface import surface_csv
 from edged_drivers.samples import Surface, ZenithDelay
 from edged_drivers.simulation.instruments import write_files
 from edged_drivers.simulation.weather import SUMMER_DAY_S, Scenario

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from edged.outputs.messages import iso_time
-from edged_drivers.formats.surface_csv import encode_parts
+from edged.messages.encoding import iso_time
+from edged_drivers.formats.surface.surface_csv import encode_parts
 from tests.made_up_weather import BEIJING, GUANGZHOU, cold_surge, summer_storm
 from tests.support import edged, wait_until
 

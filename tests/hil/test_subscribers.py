@@ -9,7 +9,7 @@ from pathlib import Path
 from jsonschema import Draft202012Validator
 from paho.mqtt import subscribe
 
-from edged.outputs.schema import all_schemas
+from edged.messages.schema import all_schemas
 from edged_drivers.simulation.instruments import write_files
 from edged_drivers.simulation.weather import ALTITUDE_M, LATITUDE, LONGITUDE, SUMMER_DAY_S
 from tests.support import program, wait_until

@@ -13,8 +13,8 @@ from tests.models.copies import copy_of
 from tests.station import SITE
 from tests.support import edged
 
-PROFILE = Library(SITE).get("profile")
-CHANNELS_GHZ = Library(SITE).frequency_ghz()
+PROFILE = Library(SITE).first_radiometer_models().profile
+CHANNELS_GHZ = np.array(PROFILE.manifest["frequency_ghz"])
 TEST = PROFILE.manifest["test"]
 
 
@@ -70,7 +70,7 @@ main(["models", "verify"])
         ({"height_m": [0, 10]}, "channels or heights"),
         ({"outputs": {"temperature_k": "K"}}, "lacks outputs.relative_humidity_percent"),
         ({"feature_set": "../other"}, "feature_set"),
-        ({"format": 2}, "format"),
+        ({"format": 99}, "format"),
         ({"regions": None}, "regions"),
     ],
 )
@@ -86,7 +86,7 @@ def test_rollback_and_damage_both_fall_back_to_the_model_before(tmp_path):
         install(copy_of("profile", tmp_path / version, version=version), tmp_path, SITE, None)
     roll_back(tmp_path)
     assert Library(SITE, tmp_path).get("profile").manifest["version"] == "b"
-    (tmp_path / "models/2/profile/model.onnx").write_bytes(b"rot")
+    (tmp_path / "models/2/profile-0/model.onnx").write_bytes(b"rot")
     library = Library(SITE, tmp_path)
     assert library.get("profile").manifest["version"] == "a"
     assert "checksum" in library.problems[0]

@@ -7,12 +7,12 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from edged.outputs.archive import write_day
+from edged.archive.folder import write_day
 from edged.page.server import Page
 from edged.products import all_products
 from edged.science.flags import Flag
-from tests.outputs import made_up
-from tests.outputs.made_up import DAY_S, every_product, step_times
+from tests import made_up
+from tests.made_up import DAY_S, every_product, step_times
 from tests.support import EDGED, program, wait_until
 
 playwright = pytest.importorskip("playwright.sync_api")

@@ -6,11 +6,11 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from edged.outputs.archive import write_day
+from edged.archive.folder import write_day
 from edged.page import server
 from edged.page.server import Page
-from tests.outputs import made_up
-from tests.outputs.made_up import DAY_S, all_messages, every_product, step_times
+from tests import made_up
+from tests.made_up import DAY_S, all_messages, every_product, step_times
 from tests.support import wait_until
 
 

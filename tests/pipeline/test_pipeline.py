@@ -9,13 +9,14 @@ from math import inf
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from edged.messages.encoding import iso_time, messages
 from edged.models.library import Library
-from edged.outputs.messages import iso_time, messages
-from edged.pipeline.memory import Memory
 from edged.pipeline.pipeline import Pipeline
+from edged.pipeline.setup import Setup
 from edged.pipeline.streams import Feed
 from edged.products import all_products
 from edged.store.writer import Store
@@ -27,12 +28,12 @@ FEEDS = [
     Feed("weather", ("surface",), 300),
     Feed("radar", ("radar",), 4500),
 ]
-LIBRARY = Library(SITE)
+SETUP = Setup(SITE, Library(SITE))
 
 
 class Run:
     def __init__(self, complete=False):
-        self.pipeline = Pipeline(SITE, FEEDS, LIBRARY, Memory(), complete=complete)
+        self.pipeline = Pipeline(SETUP, FEEDS, complete=complete)
         self.found = {}
 
     def give(self, name, start_s, end_s, waiting_from_s=inf):
@@ -54,7 +55,7 @@ class Run:
         for name, results in self.pipeline.advance().results:
             new = [json.loads(m.payload) for m in messages("test", all_products()[name], results)]
             self.found.setdefault(name, []).extend(new)
-        assert not self.pipeline.failures
+        assert not self.pipeline.failures()
         return self
 
     def last(self, product="humidity_profile"):
@@ -89,8 +90,8 @@ def test_live_with_restarts_equals_replay(seed):
             if random.random() < 0.3:
                 with closing(Store(Path(folder))) as store:
                     store.resume()
-                    store.commit(state=(run.pipeline.memory, {}))
-                    run.pipeline = Pipeline(SITE, FEEDS, LIBRARY, store.resume()[0])
+                    store.commit(state=(run.pipeline.state, {}))
+                    run.pipeline = Pipeline(SETUP, FEEDS, store.resume()[0])
     assert run.found.keys() == replayed().keys() >= {"cloud_layers", "heavy_rain", "column"}
     for name, found in run.found.items():
         assert found == replayed()[name][: len(found)]
@@ -105,7 +106,7 @@ def test_a_step_closes_when_every_instrument_has_passed_it():
     assert run.last()["inputs"] == ["radiometer", "surface", "radar"]
 
 
-def test_an_overdue_radar_is_not_waited_for_and_its_late_data_is_counted():
+def test_an_overdue_radar_is_not_waited_for():
     end_s = NOON_S + 3 * HOUR_S
     run = Run().give_all(NOON_S, NOON_S + 1800)
     run.give("radiometer", NOON_S + 1800, end_s).give("weather", NOON_S + 1800, end_s)
@@ -114,7 +115,6 @@ def test_an_overdue_radar_is_not_waited_for_and_its_late_data_is_counted():
     assert run.last()["inputs"] == ["radiometer", "surface"]
     assert run.last()["quality"]["usable"]
     run.give("radar", NOON_S + 1800, end_s).advance()
-    assert run.pipeline.stepper.counts["radar"]["late"] == 299  # the last is in an open step
     assert run.last("cloud_layers")["time"] == iso_time(end_s)
 
 
@@ -144,7 +144,7 @@ def test_a_clock_that_stands_still_does_not_fill_the_memory():
     record = Scenario().records("radiometer", NOON_S + 95, NOON_S + 100)
     for _ in range(3000):
         run.pipeline.add("radiometer", replace(record))
-    assert sum(map(len, run.pipeline.memory.blocks["samples/radiometer"])) < 1100
+    assert sum(map(len, run.pipeline.state.stepper.radiometer.samples.blocks)) < 1100
 
 
 def test_a_record_on_the_hour_counts_for_that_hour_though_it_starts_the_next_file():
@@ -155,17 +155,10 @@ def test_a_record_on_the_hour_counts_for_that_hour_though_it_starts_the_next_fil
     assert run.advance().found == replayed()
 
 
-def test_a_file_that_comes_after_later_ones_is_counted_as_late_and_a_copy_as_repeated():
-    run = Run().give_all(NOON_S, NOON_S + 899).give_all(NOON_S + 1799, NOON_S + 2700).advance()
-    for start_s, end_s in ((NOON_S, NOON_S + 899), (NOON_S + 899, NOON_S + 1799)):
-        run.pipeline.add("radiometer", Scenario().records("radiometer", start_s, end_s))
-    assert run.pipeline.stepper.counts["radiometer"] == {"repeated": 179, "late": 180}
-
-
 def test_a_renamed_sensor_does_not_count_its_rain_twice():
     run, middle_s = Run().give_all(START_S, START_S + 2 * HOUR_S).advance(), START_S + 2 * HOUR_S
     renamed = Feed("renamed", ("surface",), 300)
-    run.pipeline = Pipeline(SITE, [*FEEDS[::2], renamed], LIBRARY, run.pipeline.memory)
+    run.pipeline = Pipeline(SETUP, [*FEEDS[::2], renamed], run.pipeline.state)
     run.pipeline.add("renamed", Scenario().records("surface", START_S, END_S))
     run.pipeline.streams.note_read("renamed", inf)
     run.give("radiometer", middle_s, END_S).give("radar", middle_s, END_S)
@@ -179,3 +172,17 @@ def test_hourly_products_do_not_trust_a_dead_hygrometer():
     assert any(message["quality"]["usable"] for message in replayed()["heavy_rain"])
     for product in ("heavy_rain", "precipitable_water"):
         assert not any(message["quality"]["usable"] for message in run.advance().found[product])
+
+
+@pytest.mark.parametrize("broken", list(replayed()))
+def test_a_product_that_raises_costs_only_itself(broken, monkeypatch):
+    failing = replace(all_products()[broken], compute=lambda _source: 1 / 0)
+    monkeypatch.setitem(all_products(), broken, failing)
+    run = Run(complete=True).give_all(START_S, END_S)
+    run.pipeline.streams.end()
+    output = run.pipeline.advance()
+    assert {name: len(results.time_s) for name, results in output.results} == {
+        name: len(found) for name, found in replayed().items() if name != broken
+    }
+    assert sum(map(len, output.steps)) == len(replayed()["humidity_profile"])
+    assert [problem.subject for problem in run.pipeline.failures()] == [broken]

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edged.outputs.messages import as_published, messages
+from edged.messages.encoding import messages
 from edged.products.cloud_layers import PRODUCT, compute
+from edged.products.product import as_published
 from edged.science.flags import Flag
 from edged.science.steps import GATE_HEIGHT_M, RadarSteps
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from edged.models.library import Library
 from edged.products.precipitable_water import compute
+from edged.products.record import Record, VapourColumns
 from edged.science.flags import Flag, Input
 from edged.science.precipitable_water import hydrostatic_delay_mm, water_per_delay
-from edged.science.record import Record, VapourColumns
 from edged.science.site import Site
 from edged_drivers.samples import Surface, ZenithDelay
 from tests.support import shared
@@ -21,7 +21,7 @@ MODEL = Library(TUCSON).get("precipitable_water")
 
 def water(site=TUCSON, after_s=-inf, until_s=inf, **known):
     known = dict.fromkeys(["surface", "delays", "forecasts", "columns"]) | known
-    return compute(Record(site=site, after_s=after_s, until_s=until_s, **known), MODEL)
+    return compute(Record(model=MODEL, site=site, after_s=after_s, until_s=until_s, **known))
 
 
 def delays(minutes, delay_mm=2195.8, pressure_hpa=930.8, temperature_k=285.85):

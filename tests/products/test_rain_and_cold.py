@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from edged.models.library import Library
 from edged.products import all_products
+from edged.products.record import RECORD_S, Record
 from edged.science import cold_wet
 from edged.science.flags import Flag
 from edged.science.rain_features import rain_features
-from edged.science.record import RECORD_S, Record
 from edged.science.site import Site
 from edged_drivers.samples import Surface
 from tests.made_up_weather import (
@@ -30,6 +30,7 @@ SITES = {"heavy_rain": BEIJING, "cold_wet_outlook": GUANGZHOU}
 
 def compute(name, surface, after_s=-np.inf, until_s=None):
     record = Record(
+        model=Library(SITES[name]).get(name),
         site=SITES[name],
         after_s=after_s,
         until_s=until_s or surface.time_s[-1],
@@ -38,7 +39,7 @@ def compute(name, surface, after_s=-np.inf, until_s=None):
         forecasts=None,
         columns=None,
     )
-    return all_products()[name].compute(record, Library(SITES[name]).get(name))
+    return all_products()[name].compute(record)
 
 
 def without(surface, *names):

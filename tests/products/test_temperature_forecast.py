@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edged.models.library import Library
+from edged.products.record import RECORD_S, Record
 from edged.products.temperature_forecast import OVERDUE_S, compute
 from edged.science.flags import Flag, Input
-from edged.science.record import RECORD_S, Record
 from edged.science.site import Site
 from edged.science.temperature_forecast import STEPS_H, fill_gaps, nwp_fields
 from edged_drivers.formats.nwp.layout import FIELDS, LEADS_H, lay_out
@@ -57,7 +57,7 @@ def forecast():
 
     def forecast(runs=RUNS, surface=SURFACE, after_s=END_S - 1, until_s=END_S):
         known = {"surface": surface, "forecasts": runs, "delays": None, "columns": None}
-        return compute(Record(site=SITE, after_s=after_s, until_s=until_s, **known), model)
+        return compute(Record(model=model, site=SITE, after_s=after_s, until_s=until_s, **known))
 
     return forecast
 

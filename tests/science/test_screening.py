@@ -5,16 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edged.science.channels import ChannelMismatch, on_channels, require_fit
+from edged.science.channels import ChannelMismatch, require_fit
 from edged.science.flags import ChannelFlag, Flag
+from edged.science.inputs import on_channels
 from edged.science.periods import Periods
-from edged.science.screening import Care, radiometer_steps
-from edged.science.screening_radar import on_common_gates, radar_layers, radar_steps
-from edged.science.screening_surface import preferred, surface_means
+from edged.science.screening.radar import on_common_gates, radar_layers, radar_steps
+from edged.science.screening.radiometer import RadiometerSettings, radiometer_steps
+from edged.science.screening.spikes import spikes
+from edged.science.screening.surface import preferred, surface_means
 from edged.science.site import Site, sun_position_deg
-from edged.science.spikes import spikes
 from edged_drivers.driver import Origin
-from edged_drivers.formats import rpg
+from edged_drivers.formats.radiometer import rpg
 from edged_drivers.samples import Radar, Surface
 from edged_drivers.simulation.weather import Scenario
 from edged_drivers.transports.files import decode_file
@@ -26,7 +27,9 @@ HOUSEKEEPING = Scenario().records("housekeeping", NOON_S - 1, NOON_S + 89)
 
 
 def step(samples=SAMPLES, housekeeping=None, site=SITE, **care):
-    return radiometer_steps(samples, housekeeping, np.array([NOON_S + 90.0]), site, Care(**care))
+    return radiometer_steps(
+        samples, housekeeping, np.array([NOON_S + 90.0]), site, RadiometerSettings(**care)
+    )
 
 
 def changed(block, name, where, value):

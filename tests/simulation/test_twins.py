@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from edged.config import load_config
 from edged_drivers.driver import Origin
-from edged_drivers.formats import rpg
+from edged_drivers.formats.radiometer import rpg
 from edged_drivers.registry import all_formats, driver_names
 from edged_drivers.simulation.catalogue import TWINS, WIRES
 from edged_drivers.simulation.faults import Fault, Sensor

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from edged.care import read_work
+from edged.archive.folder import read_day
+from edged.maintenance import read_work
 from edged.models.library import Library
-from edged.outputs.archive import read_day
 from edged.pipeline.pipeline import Pipeline
 from edged.pipeline.streams import Feed
 from edged.store.outbox import Outbox

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from edged.errors import EdgedError
+from edged.models.manifest import FORMAT
 from edged.models.runner import Model
 from edged_drivers.blocks import Floats
 
@@ -52,7 +53,7 @@ def export_model(
     outputs = [returned] if isinstance(returned, torch.Tensor) else returned
     expected = {name: output.numpy() for name, output in zip(names, outputs, strict=True)}
     manifest = {
-        "format": 1,
+        "format": FORMAT,
         **description,
         "sha256": hashlib.sha256(graph.getvalue()).hexdigest(),
         "test": {"inputs": _first_case(examples), "outputs": _first_case(expected)},

@@ -26,13 +26,14 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def shared():
-    """Gives a path in the data folder `shared`, beside this project or edged. Skips without it."""
+    """Gives a path in `shared`, beside this project or edged. Without it, CI fails."""
 
     def find(relative):
         for parent in Path(__file__).parents[2:4]:
             if (parent / "shared" / relative).exists():
                 return parent / "shared" / relative
-        return pytest.skip(f"shared/{relative} is absent")
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        return give_up(f"shared/{relative} is absent")
 
     return find
 

@@ -7,8 +7,8 @@ from click.testing import CliRunner
 
 from edged.models.manifest import covers
 from edged.models.runner import Model
+from edged.products.record import Record
 from edged.products.temperature_forecast import compute
-from edged.science.record import Record
 from edged.science.site import Site
 from edged_train.cli import main
 from edged_train.temperature.cases import cases_of
@@ -65,7 +65,7 @@ def test_a_users_table_gives_a_model_that_the_daemon_runs_as_it_was_scored(tmp_p
     (station,) = read(tmp_path, made_table())
     first_s = pd.Timestamp(model.manifest["scores"]["test"]["period"][:10], tz="UTC").timestamp()
     known = {"surface": station.hours, "forecasts": station.runs, "delays": None, "columns": None}
-    results = compute(Record(site=SITE, after_s=first_s - 1, until_s=np.inf, **known), model)
+    results = compute(Record(model=model, site=SITE, after_s=first_s - 1, until_s=np.inf, **known))
     error_k = (
         results.values["temperature_k"] - cases_of([station]).during(first_s, np.inf).observed_k
     )

@@ -9,24 +9,17 @@ from typing import Any
 import numpy as np
 
 from edged_drivers.blocks import Block
-from edged_drivers.formats import (
-    cloudnet,
+from edged_drivers.formats.gnss import cost716, sinex_tro, suominet
+from edged_drivers.formats.nwp import open_meteo
+from edged_drivers.formats.radar import cloudnet, kazr, mira, radar_dat, yccr
+from edged_drivers.formats.radiometer import (
     cma_radiometer,
-    cost716,
     eprofile,
-    kazr,
-    mira,
-    radar_dat,
     radiometrics,
     rpg_ascii,
     rpg_writer,
-    sinex_tro,
-    suominet,
-    surface_csv,
-    toa5,
-    yccr,
 )
-from edged_drivers.formats.nwp import open_meteo
+from edged_drivers.formats.surface import surface_csv, toa5
 from edged_drivers.samples import Surface
 from edged_drivers.simulation.weather import HOUR_S, Weather
 

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any, Protocol, Self
 
 from edged_drivers.errors import DriverError
-from edged_drivers.formats import nmea, wxt
-from edged_drivers.formats.registers import PRESETS
+from edged_drivers.formats.surface import nmea, wxt
+from edged_drivers.formats.surface.registers import PRESETS
 from edged_drivers.samples import Brightness
-from edged_drivers.simulation import talkers
+from edged_drivers.simulation import port_instruments
 from edged_drivers.simulation.catalogue import TWINS, WIRES, Output
 from edged_drivers.simulation.faults import Sensor
 from edged_drivers.simulation.folders import HourlyFiles, NwpFiles
+from edged_drivers.simulation.ports import TcpPort, Terminal
 from edged_drivers.simulation.weather import LATITUDE, LONGITUDE, Scenario, Weather
-from edged_drivers.simulation.wires import TcpPort, Terminal
 
 _ON_THE_BUS = ("vaisala-hmp", "lufft-ws")
 
@@ -81,7 +81,7 @@ def build(
     if spec.link in WIRES:
         talker, keys = _talker(spec, sensor, start_s)
         wire = Terminal(path) if spec.link == "pty" else TcpPort(as_url=spec.link == "socket")
-        instrument = talkers.OnWire(sensor, talker, wire, start_s)
+        instrument = port_instruments.OnWire(sensor, talker, wire, start_s)
         instrument.keys |= keys
     elif spec.driver == "nwp":
         instrument = NwpFiles(sensor, path, position_deg, start_s)
@@ -104,24 +104,30 @@ def write_files(
     return instrument.keys
 
 
-def _talker(spec: Spec, sensor: Sensor, start_s: float) -> tuple[talkers.Talker, dict[str, Any]]:
+def _talker(
+    spec: Spec, sensor: Sensor, start_s: float
+) -> tuple[port_instruments.Talker, dict[str, Any]]:
     if spec.driver == "modbus":
         devices = {PRESETS[name].id: PRESETS[name].registers for name in _ON_THE_BUS}
         tables = [{"id": PRESETS[name].id, "preset": name} for name in _ON_THE_BUS]
         line = {"baud": 19_200} if spec.link == "pty" else {}
-        return talkers.ModbusDevices(devices, is_tcp=spec.link == "tcp"), line | {"device": tables}
+        return port_instruments.ModbusDevices(devices, is_tcp=spec.link == "tcp"), line | {
+            "device": tables
+        }
     if spec.driver == "wxt":
         crc = "no-crc" not in spec.variants
         if "polled" in spec.variants:
-            return talkers.PolledWxt(), {"polled": True, "crc": crc}
-        return talkers.SurfaceSensor(partial(wxt.encode, messages="123", crc=crc)), {"crc": crc}
+            return port_instruments.PolledWxt(), {"polled": True, "crc": crc}
+        return port_instruments.SurfaceSensor(partial(wxt.encode, messages="123", crc=crc)), {
+            "crc": crc
+        }
     if spec.driver == "nmea":
         sentence = "MDA" if "mda" in spec.variants else "XDR"
-        return talkers.SurfaceSensor(partial(nmea.encode, sentence=sentence)), {}
+        return port_instruments.SurfaceSensor(partial(nmea.encode, sentence=sentence)), {}
     spectra = sensor.records("radiometer", start_s, start_s)
     channels = spectra.frequency_ghz.tolist() if isinstance(spectra, Brightness) else []
     lines = partial(_lines, spec.outputs)
-    return talkers.Streamer(lines), {"frequency_ghz": channels}
+    return port_instruments.Streamer(lines), {"frequency_ghz": channels}
 
 
 def _lines(outputs: tuple[Output, ...], sensor: Sensor, start_s: float, end_s: float) -> bytes:

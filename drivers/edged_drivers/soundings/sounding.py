@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-import atmoslib
 import numpy as np
 from atmoslib.constants import MW_RATIO, RS, G
 
 from edged_drivers.blocks import Floats, Integers
+from edged_drivers.humidity import saturation_hpa
 
 RELEASE_BEFORE_NOMINAL_S = 45 * 60
 LONGEST_GAP_M = 3500  # the standard levels from 700 to 500 hPa are nearly 3 km apart
@@ -73,9 +73,8 @@ def release_for(time_s: float) -> tuple[float, bool]:
 
 
 def humidity_percent(temperature_k: Floats, dew_point_k: Floats) -> Floats:
-    saturation_pa = atmoslib.saturation_vapor_pressure
     with np.errstate(all="ignore"):  # wild values are dropped later
-        return np.asarray(100 * saturation_pa(dew_point_k) / saturation_pa(temperature_k))
+        return np.asarray(100 * saturation_hpa(dew_point_k) / saturation_hpa(temperature_k))
 
 
 def ascent(
@@ -99,7 +98,7 @@ def ascent(
         return launch.skipped("has no level above the surface")
     hpa, kelvin = hpa[kept], kelvin[kept]
     percent = np.minimum(_within(relative_humidity_percent, _HUMIDITY_PERCENT)[kept], 100)
-    vapour_share = np.nan_to_num(percent) * atmoslib.saturation_vapor_pressure(kelvin) / hpa / 1e4
+    vapour_share = np.nan_to_num(percent) * saturation_hpa(kelvin) / hpa / 100
     virtual_k = kelvin / (1 - (1 - MW_RATIO) * np.minimum(vapour_share, 0.1))
     depths_m = RS / G * (virtual_k[1:] + virtual_k[:-1]) / 2 * np.log(hpa[:-1] / hpa[1:])
     height_m = np.concatenate([[0], np.cumsum(depths_m)])

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 from edged_drivers.blocks import Block
-from edged_drivers.decoded import damage_in
 from edged_drivers.driver import (
     HEAD_BYTES,
     Clock,
@@ -18,9 +17,10 @@ from edged_drivers.driver import (
     Format,
     Origin,
     StreamFormat,
+    damage_in,
 )
 from edged_drivers.errors import DriverError, Incomplete, OtherFormat
-from edged_drivers.leaps import LeapFilter
+from edged_drivers.transports.time_jumps import TimeJumpFilter
 
 CHUNK_BYTES = 1 << 20
 MAX_WHOLE_FILE_BYTES = 2_000_000_000
@@ -51,7 +51,7 @@ class FileReader:
         self.tail_crc = 0  # of the bytes before `offset`: tells a replaced file from a grown one
         self._formats, self._latest_s = formats, latest_s
         self._decoder: Decoder | None = None
-        self._leaps = LeapFilter(self._latest_s)
+        self._leaps = TimeJumpFilter(self._latest_s)
         self._whole_damage = self._damage_reported = 0
 
     def look(self) -> None:
@@ -80,7 +80,7 @@ class FileReader:
                 self.newest_s = first_s if self.newest_s == -inf else self.newest_s
             else:
                 decoded = self._whole(file, _decode_whole)
-                self._leaps, self._whole_damage = LeapFilter(self._latest_s), damage_in(decoded)
+                self._leaps, self._whole_damage = TimeJumpFilter(self._latest_s), damage_in(decoded)
                 blocks = self._leaps.sift(decoded) + self._leaps.finish()
                 # A file that was written again repeats what it held before.
                 if any(len(block) and block.time_s.max() >= self.newest_s for block in blocks):
@@ -131,7 +131,7 @@ class FileReader:
         if self._decoder is None:
             self._decoder, self._leaps = (
                 found.decoder(self._origin(found)),
-                LeapFilter(self._latest_s),
+                TimeJumpFilter(self._latest_s),
             )
             while data := file.read(min(CHUNK_BYTES, self.offset - file.tell())):
                 self._leaps.sift(self._decoder.feed(data))

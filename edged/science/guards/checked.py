@@ -1,15 +1,16 @@
 """All guards, in their order."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from edged.science.features import named, outside
 from edged.science.flags import ChannelFlag, Flag, bits
-from edged.science.guards import clear_sky, inputs, radome, rain, spectrum
-from edged.science.guards.inputs import CHANNELS, SENSORS
+from edged.science.guards import clear_sky, radome, rain, readings, spectrum
+from edged.science.guards.readings import CHANNELS, SENSORS
 from edged.science.steps import Steps
 from edged_drivers.blocks import Booleans, Floats, Integers
 
@@ -31,7 +32,7 @@ SPOILING = (
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class CheckedSteps(Steps, inputs.Readings, rain.Rain, radome.Radome, clear_sky.ClearSky):
+class CheckedSteps(Steps, readings.Readings, rain.Rain, radome.Radome, clear_sky.ClearSky):
     """Steps as measured, with what the guards found and what they remember."""
 
     kind = "checked_steps"
@@ -44,24 +45,25 @@ class CheckedSteps(Steps, inputs.Readings, rain.Rain, radome.Radome, clear_sky.C
     lwp_g_m2: Floats  # before the offset is taken off
     lwp_sd_g_m2: Floats
 
-    def trusted_inputs(self) -> Floats:
-        """(step, input), with NaN for those left out."""
-        return np.where(self.left_out, np.nan, inputs.inputs_of(self))
+    def trusted(self, names: Iterable[str]) -> dict[str, Floats]:
+        """Fields by name, with NaN for the values that were left out."""
+        kept = np.where(self.left_out, np.nan, readings.inputs_of(self))
+        values = self.columns() | named(kept[CHANNELS], kept[SENSORS])
+        return {name: values[name] for name in names}
 
 
 def check(
     past: CheckedSteps | None,
     steps: Steps,
-    predict: spectrum.Predict | None,
-    ranges: Mapping[str, tuple[float, float]],
+    model: spectrum.SpectrumModel | None,
     altitude_m: float,
 ) -> CheckedSteps:
-    """Check one or more steps. Without `predict`, the guards that need no model still run."""
+    """Check one or more steps. Without a model, the guards that need none still run."""
     before_s = past.time_s[-1] if past else -np.inf
     afresh = np.diff(steps.time_s, prepend=before_s) >= MEMORY_S
     bounds = sorted({0, *np.flatnonzero(afresh).tolist(), len(steps)})
     runs = [
-        _check(None if afresh[first] else past, steps[first:end], predict, ranges, altitude_m)
+        _check(None if afresh[first] else past, steps[first:end], model, altitude_m)
         for first, end in pairwise(bounds)
     ]
     return CheckedSteps.join(runs)
@@ -70,18 +72,18 @@ def check(
 def _check(
     past: CheckedSteps | None,
     steps: Steps,
-    predict: spectrum.Predict | None,
-    ranges: Mapping[str, tuple[float, float]],
+    model: spectrum.SpectrumModel | None,
     altitude_m: float,
 ) -> CheckedSteps:
     sampled = steps.samples > 0
-    measured = inputs.inputs_of(steps)
-    readings = inputs.follow(past, steps.time_s, measured)
-    frozen = inputs.frozen(steps, readings)
-    faulty = inputs.faulty(steps, readings, altitude_m) & ~frozen[:, None]
+    measured = readings.inputs_of(steps)
+    latest = readings.follow(past, steps.time_s, measured)
+    frozen = readings.frozen(steps, latest)
+    faulty = readings.faulty(steps, latest, altitude_m) & ~frozen[:, None]
     plausible = np.where(faulty, np.nan, measured)
-    examined = spectrum.examine(plausible, predict)
+    examined = spectrum.examine(plausible, model.predict if model else None)
     trusted = np.where(examined.rejected, np.nan, plausible)
+    by_name = named(trusted[CHANNELS], trusted[SENSORS])
     lwp_g_m2 = examined.outputs["lwp_g_m2"]
     tested, heavy = np.isfinite(lwp_g_m2), lwp_g_m2 > HEAVY_CLOUD_G_M2
 
@@ -93,8 +95,8 @@ def _check(
         MISSING_INPUT=sampled & ~spectrum.enough_channels(plausible),
         INCONSISTENT_SPECTRUM=tested & ~examined.consistent,
         HEAVY_CLOUD=heavy,
-        OUTSIDE_MODEL_RANGE=sampled & ~heavy & inputs.outside(trusted, ranges),
-        SPECTRUM_NOT_CHECKED=sampled & (predict is None),
+        OUTSIDE_MODEL_RANGE=sampled & ~heavy & outside(by_name, model.ranges if model else {}),
+        SPECTRUM_NOT_CHECKED=sampled & (model is None),
     )
     sound = sampled & (findings & SPOILING == 0)
     since_rain_s = steps.time_s - rains.rained_s
@@ -117,7 +119,7 @@ def _check(
     columns: dict[str, Any] = {name: examined.outputs[name] for name in spectrum.COLUMNS}
     return CheckedSteps(
         **_with_spectral_bit(steps, tested[:, None] & ~np.isnan(plausible[CHANNELS]), failed),
-        **vars(readings) | vars(rains) | vars(clear) | vars(dome) | columns,
+        **vars(latest) | vars(rains) | vars(clear) | vars(dome) | columns,
         findings=findings
         | exclusion_flags(left_out)
         | bits(WET_RADOME=dome.wet & (since_rain_s > 0)),

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edged.science.guards.inputs import held
+from edged.science.guards.readings import held
 from edged_drivers.blocks import Booleans, Floats, Integers
 
 DRY_STEPS = 3

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edged.science.flags import Flag, bits
-from edged.science.guards.inputs import held
+from edged.science.guards.readings import held
 from edged.science.steps import STEP_S
 from edged_drivers.blocks import Booleans, Floats, Integers
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edged.science.features import spectrum_features
-from edged.science.guards.inputs import CHANNELS, SATURATED_PERCENT, SENSORS
+from edged.science.features import Ranges, named
+from edged.science.guards.readings import CHANNELS, SATURATED_PERCENT, SENSORS
 from edged_drivers.blocks import Booleans, Floats, Integers
 
-Predict = Callable[..., Mapping[str, Floats]]  # runs the spectrum model
+Predict = Callable[[Mapping[str, Floats]], Mapping[str, Floats]]  # from and to named arrays
 
 LIMIT_SD = 5.0
 LEAST_LIMIT_SD = 3.5
@@ -23,6 +23,12 @@ MOST_FAULTS = 2  # by dropping more, one could explain away a wet radome
 SUSPECTS = 3  # a fault also spoils its neighbours' predictions, so the worst may be innocent
 
 COLUMNS = ("iwv_kg_m2", "iwv_sd_kg_m2", "lwp_g_m2", "lwp_sd_g_m2")
+
+
+@dataclass(frozen=True)
+class SpectrumModel:
+    predict: Predict
+    ranges: Ranges
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,7 @@ def _drop_one(
 
 
 def _run(inputs: Floats, predict: Predict) -> dict[str, Floats]:
-    found = predict(step=spectrum_features(inputs[CHANNELS], inputs[SENSORS]))
+    found = predict(named(inputs[CHANNELS], inputs[SENSORS]))
     return {
         "expected": np.hstack([found["expected_tb_k"], found["expected_surface"]]),
         "sd": np.hstack([found["expected_tb_sd_k"], found["expected_surface_sd"]]),

@@ -11,7 +11,7 @@ from edged.config import Config
 from edged.errors import ConfigError, EdgedError
 from edged.models.library import Library
 from edged.models.manifest import covers
-from edged.pipeline.replay import read_steps
+from edged.replay.replay import read_steps
 from edged.science.site import Site
 from edged_train.cli.options import out_option, seed_option
 from edged_train.profile import options
@@ -64,7 +64,7 @@ def command(
         raise ConfigError("give the station with --site LAT,LON,ALT or -c station.toml")
     start = radiometer_models(models)
     if config and not models:
-        start = Library(site, config.station.data_dir).radiometer_models()
+        start = vars(Library(site, config.station.data_dir).first_radiometer_models())
     if not covers(start["profile"].manifest, site):
         raise ConfigError("the starting model is not valid at this site; use `train` first")
     ascents = _launches(read_ascents(soundings, options.warn), site)

@@ -10,11 +10,11 @@ import pandas as pd
 from edged.errors import EdgedError
 from edged.science.days import DAY_S
 from edged.science.rain_features import HEAVY_MM, as_matrix, has_readings, rain_features
-from edged.science.record import SERIES_S
-from edged.science.series import HOUR_S, hourly, lookup, period_end_s
+from edged.science.series import HOUR_S, SERIES_S, hourly, lookup, period_end_s
 from edged.science.site import Site
-from edged.science.thermodynamics import FREEZING_K, saturation_hpa
+from edged.science.thermodynamics import FREEZING_K
 from edged_drivers.blocks import Block, Booleans, Floats, Integers
+from edged_drivers.humidity import saturation_hpa
 from edged_drivers.samples import Surface
 from edged_train.sites import site_of
 from edged_train.tables import columns

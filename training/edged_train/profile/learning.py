@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from edged.science.features import profile_features, spectrum_features
+from edged.science.features import features, named
 from edged.science.scores import SD_OF_90_PERCENT
 from edged_drivers.blocks import Floats
 from edged_train.fitting import tensor
@@ -16,7 +16,7 @@ from edged_train.profile.atmosphere import HEIGHT_M, thickness_m
 from edged_train.profile.chance import Chance
 from edged_train.profile.instruments import in_the_field, miscalibrated, with_dead_sensors
 from edged_train.profile.networks import ProfileNetwork, SpectrumNetwork, saturation_g_m3
-from edged_train.profile.scenes import Scenes, Windows
+from edged_train.profile.scenes import PROFILE_TAKES, SPECTRUM_TAKES, Scenes, Windows
 
 # Wraps the range of a long loop, to show its progress under a title.
 Track = Callable[[range, str], Iterable[int]]
@@ -50,7 +50,9 @@ def descend(
 
 
 def window_features(windows: Windows) -> Floats:
-    return profile_features(windows.tb_k, windows.surface, windows.radar_dbz)
+    return features(
+        named(windows.tb_k, windows.surface, radar_dbz=windows.radar_dbz), PROFILE_TAKES
+    )
 
 
 def profile_errors(network: ProfileNetwork, windows: Windows) -> tuple[Tensor, Tensor]:
@@ -133,9 +135,9 @@ def spectrum_errors(
     steps = _with_liquid_offset(steps, channels, chance, checked)
     read = miscalibrated(steps, channels, chance)
     masked = with_dead_sensors(read, channels, chance)
-    features = tensor(spectrum_features(masked.tb_k, masked.surface)[:, -1])
-    column, column_sd = network.columns(features)
-    expected, expected_sd = network.expected(features[:checked])
+    inputs = tensor(features(named(masked.tb_k, masked.surface), SPECTRUM_TAKES)[:, -1])
+    column, column_sd = network.columns(inputs)
+    expected, expected_sd = network.expected(inputs[:checked])
     return (
         (column - tensor(_columns(steps)), column_sd),
         (expected - tensor(_readings(read)[:checked]), expected_sd),

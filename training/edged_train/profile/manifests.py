@@ -9,13 +9,13 @@ import torch
 
 from edged.models.manifest import Range
 from edged.models.runner import Model
-from edged.science.features import spectrum_features
+from edged.science.features import features, named
 from edged_train.export import export_model
 from edged_train.profile.atmosphere import HEIGHT_M
 from edged_train.profile.cards import card
 from edged_train.profile.learning import profile_errors, window_features
 from edged_train.profile.networks import ProfileNetwork, SpectrumNetwork
-from edged_train.profile.scenes import Windows
+from edged_train.profile.scenes import PROFILE_TAKES, SPECTRUM_TAKES, Windows
 
 ERROR_SAMPLES = 16
 _READINGS = "each channel in K, then hPa, K and % at the ground"
@@ -26,6 +26,7 @@ PROFILE = {
     "feature_set": "profile",
     "products": ["humidity_profile", "temperature_profile", "stability"],
     "inputs": {"window": f"20 steps of {_READINGS}, 43 radar layers in dBZ, {_MASK}"},
+    "takes": list(PROFILE_TAKES),
     "outputs": dict(zip(ProfileNetwork.OUTPUTS, ["%", "%", "K", "K", "g m-3"], strict=True)),
     "height_m": HEIGHT_M.astype(int).tolist(),
 }
@@ -34,6 +35,7 @@ SPECTRUM = {
     "feature_set": "spectrum",
     "products": ["column"],
     "inputs": {"step": f"{_READINGS}, {_MASK}"},
+    "takes": list(SPECTRUM_TAKES),
     "outputs": dict(
         zip(
             SpectrumNetwork.OUTPUTS,
@@ -56,7 +58,7 @@ def write(
     if isinstance(network, ProfileNetwork):
         inputs = {"window": window_features(examples[:8]).round(1)}
     else:
-        inputs = {"step": spectrum_features(tb_k[:, -1], surface[:, -1])}
+        inputs = {"step": features(named(tb_k[:, -1], surface[:, -1]), SPECTRUM_TAKES)}
     return export_model(network, inputs, description, card(description), out / description["name"])
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from edged.errors import EdgedError
 from edged.models.runner import Model
+from edged.retrieval.retrieval import spectrum_model
 from edged.science.flags import Flag
 from edged.science.guards import MEMORY_S, SPOILING, CheckedSteps, check
 from edged.science.site import Site
@@ -19,7 +20,7 @@ from edged_train.profile.absorption import TRAINING_MODELS, Channels, tabulate
 from edged_train.profile.ascents import Ascents
 from edged_train.profile.atmosphere import LEVELS
 from edged_train.profile.radiance import brightness_k
-from edged_train.profile.scenes import Windows
+from edged_train.profile.scenes import PROFILE_TAKES, Windows
 from edged_train.profile.scoring import passes_radar_screening, sonde_cloud, sonde_rain
 
 FEWEST_CLEAR = 5
@@ -58,9 +59,7 @@ def around_launches(blocks: Iterable[Steps], ascents: Ascents) -> Steps:
 def guarded(steps: Steps, spectrum: Model, site: Site, bias_k: Floats) -> CheckedSteps:
     """As the daemon would check them with a model that knows this bias."""
     corrected = replace(steps, tb_k=(steps.tb_k - bias_k).astype(np.float32))
-    checked = check(
-        None, corrected, spectrum.run, spectrum.manifest["input_ranges"], site.altitude_m
-    )
+    checked = check(None, corrected, spectrum_model(spectrum), site.altitude_m)
     return replace(checked, tb_k=steps.tb_k)
 
 
@@ -75,7 +74,7 @@ def match(steps: CheckedSteps, ascents: Ascents) -> tuple[Pairs, Counter[str]]:
             lost["rain at the station"] += 1
         elif sonde_rain(ascents.relative_humidity_percent[launch, None])[0]:
             lost["rain by the sonde"] += 1
-        elif not (window := windows(within, 1, {})).usable[0]:
+        elif not (window := windows(within, 1, PROFILE_TAKES, {})).usable[0]:
             lost["too few sound steps"] += 1
         elif passes_radar_screening(pair := _pair(window.features, ascents, launch))[0]:
             parts.append(pair)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from edged.science.steps import SURFACE
 from edged_drivers.blocks import Floats
 from edged_train.profile.absorption import Absorption
 from edged_train.profile.atmosphere import COLUMN_M, LEVELS, Air, Cases, thickness_m
@@ -74,3 +75,7 @@ def _drifted(air: Air, chance: Chance) -> Air:
         temperature_k=air.temperature_k + warming_k,
         relative_humidity_percent=(air.relative_humidity_percent * moistening).clip(max=100),
     )
+
+
+SPECTRUM_TAKES = ("tb_k", *SURFACE)
+PROFILE_TAKES = (*SPECTRUM_TAKES, "radar_dbz")

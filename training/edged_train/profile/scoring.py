@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from edged.models.runner import Model
-from edged.science.features import spectrum_features
+from edged.science.features import features, named
 from edged.science.scores import SD_OF_90_PERCENT
 from edged.science.steps import NO_ECHO_DBZ
 from edged.science.thermodynamics import absolute_humidity_g_m3
@@ -16,7 +16,7 @@ from edged_train.profile.atmosphere import HEIGHT_M
 from edged_train.profile.chance import Chance
 from edged_train.profile.instruments import well_kept, without_radar
 from edged_train.profile.learning import window_features
-from edged_train.profile.scenes import Scenes, Windows, simulate
+from edged_train.profile.scenes import SPECTRUM_TAKES, Scenes, Windows, simulate
 
 Profiles = Mapping[str, Floats]  # by the names of the profile model's outputs
 Scores = dict[str, float]
@@ -117,7 +117,9 @@ def profile_rows(model: Model, ascents: Ascents, scenes: Scenes) -> dict[str, Sc
 
 
 def column_rows(model: Model, scenes: Scenes) -> dict[str, Scores]:
-    found = model.run(step=spectrum_features(scenes.tb_k[:, -1], scenes.surface[:, -1]))
+    found = model.run(
+        step=features(named(scenes.tb_k[:, -1], scenes.surface[:, -1]), SPECTRUM_TAKES)
+    )
     iwv_kg_m2, lwp_g_m2 = scenes.iwv_kg_m2[:, -1], scenes.lwp_g_m2[:, -1]
     vapour, liquid = found["iwv_kg_m2"] - iwv_kg_m2, found["lwp_g_m2"] - lwp_g_m2
     return {

@@ -6,7 +6,7 @@ import numpy as np
 
 from edged.science.steps import STEP_S, WINDOW_STEPS
 from edged_drivers.blocks import Floats
-from edged_drivers.formats.rpg_writer import encode
+from edged_drivers.formats.radiometer.rpg_writer import encode
 from edged_drivers.samples import Brightness, Surface
 from edged_train.profile.absorption import TEST_MODEL, Channels, tabulate
 from edged_train.profile.ascents import Ascents

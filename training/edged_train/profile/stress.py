@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from edged.models.runner import Model
+from edged.retrieval.retrieval import spectrum_model
 from edged.science.guards.spectrum import examine
 from edged.science.steps import WINDOW_STEPS
 from edged.science.windows import LEAST_GOOD_STEPS
@@ -80,7 +81,7 @@ def _emptied(scenes: Scenes, empty: Booleans) -> Scenes:
 
 def _guarded(scenes: Scenes, spectrum: Model) -> tuple[Scenes, Booleans]:
     inputs = np.concatenate([scenes.tb_k, scenes.surface], axis=2, dtype=np.float32)
-    examined = examine(inputs.reshape(-1, inputs.shape[2]), spectrum.run)
+    examined = examine(inputs.reshape(-1, inputs.shape[2]), spectrum_model(spectrum).predict)
     trusted = np.where(examined.rejected.reshape(inputs.shape), np.nan, inputs)
     good = examined.consistent.reshape(inputs.shape[:2])
     guarded = _emptied(replace(scenes, tb_k=trusted[..., :-3], surface=trusted[..., -3:]), ~good)

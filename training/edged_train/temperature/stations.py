@@ -13,9 +13,10 @@ from edged.errors import EdgedError
 from edged.science.series import HOUR_S, hourly, lookup
 from edged.science.site import Site
 from edged.science.temperature_forecast import STEP_H
-from edged.science.thermodynamics import FREEZING_K, saturation_hpa
+from edged.science.thermodynamics import FREEZING_K
 from edged_drivers.blocks import Floats
 from edged_drivers.formats.nwp.layout import LEADS_H, LIMITS, lay_out
+from edged_drivers.humidity import saturation_hpa
 from edged_drivers.samples import Forecast, Surface
 from edged_train.sites import site_of, with_positions
 from edged_train.tables import Column, read_table

@@ -10,8 +10,9 @@ import pandas as pd
 from edged.errors import EdgedError
 from edged.science.precipitable_water import surface_features
 from edged.science.site import Site
-from edged.science.thermodynamics import FREEZING_K, saturation_hpa
+from edged.science.thermodynamics import FREEZING_K
 from edged_drivers.blocks import Floats
+from edged_drivers.humidity import saturation_hpa
 from edged_train.profile.ascents import read_ascents
 from edged_train.sites import with_positions
 from edged_train.tables import Column, read_table

@@ -14,10 +14,10 @@ from edged_drivers.errors import DriverError, Incomplete, OtherFormat, PassedOve
 from edged_drivers.formats.nwp.layout import HOUR_S, LEADS_H, lay_out_final
 from edged_drivers.formats.nwp.names import VARIABLES, choose_columns, unit_of
 from edged_drivers.samples import Forecast
+from edged_drivers.stamps import is_believable
 
 MAX_BYTES = 20_000_000
 FARTHEST_KM = 60  # the reply names the middle of a grid cell, and the coarsest are 0.5 degrees
-_YEAR_2200_S = 7_258_118_400
 
 
 def encode(
@@ -68,7 +68,7 @@ def zone_offset_s(written: str) -> int:
 
 def one_run(valid_s: Floats, fields: Mapping[str, Floats]) -> Forecast:
     """A reply does not say which run it is from, so its first full UTC hour counts as the start."""
-    if not ((valid_s > 0) & (valid_s < _YEAR_2200_S)).all() or (np.diff(valid_s) <= 0).any():
+    if not is_believable(valid_s).all() or (np.diff(valid_s) <= 0).any():
         raise DriverError("its times are missing, repeated or out of order")
     start_s = math.ceil(valid_s[0] / HOUR_S) * HOUR_S
     if valid_s[0] != start_s:  # local hours of a zone such as India's

@@ -1,0 +1,1 @@
+"""Zenith delays from GNSS."""

@@ -1,0 +1,1 @@
+"""Microwave radiometers."""

@@ -1,0 +1,232 @@
+"""RPG HATPRO and Airda-HTG3 binary files: BRT, MET, IRT and HKD.
+
+A file is a little-endian header and then records of one size. The header's record count may lag
+while the file grows, so records are counted from the bytes.
+"""
+
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edged_drivers.blocks import Block, Floats
+from edged_drivers.driver import Driver, Origin, StreamFormat
+from edged_drivers.errors import DriverError, Incomplete, PassedOver
+from edged_drivers.formats.radiometer.rpg_records import RecordFinder, Records
+from edged_drivers.local_time import required_zone, utc_from_local
+from edged_drivers.samples import Brightness, Housekeeping, Infrared, Surface
+from edged_drivers.units import ZERO_CELSIUS_K
+
+EPOCH_S = 978_307_200  # 2001-01-01
+BRT_CODE, MET_CODE, IRT_CODE, HKD_CODE = 666000, 599658944, 671112000, 837854832
+RAIN_BIT = 16  # of the status word
+KM_H_PER_M_S = 3.6
+MAX_CHANNELS = 128
+
+_BRT_FLOAT_ANGLE_CODE, _MET_PLAIN_CODE = 666666, 599658943
+_IRT_PLAIN_CODE, _IRT_FLOAT_ANGLE_CODE = 671112495, 671112496
+_PASSED_OVER = {
+    "a computed spectrum": (666667, 667000),
+    "an elevation scan": (567845847, 567845848, 567846000),
+    "a vendor's product": (
+        *(934501978, 934501000, 594811068, 594811000, 780798065, 780798066, 459769847),
+        *(117343672, 117343673, 117343674, 117343675, 4567, 7757564, 67777499, 1777786, 454532),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class _Layout:
+    header_bytes: int
+    is_utc: bool
+    fields: list[Any]  # of a record, after its time and flag
+    block: Callable[[Floats, Records], Block]
+
+    @property
+    def record(self) -> np.dtype[np.void]:
+        return np.dtype([("time", "<i4"), ("flag", "u1"), *self.fields])
+
+
+def _is_utc(time_reference: int) -> bool:
+    if time_reference not in (0, 1):
+        raise DriverError(f"its header is corrupt: the time reference is {time_reference}")
+    return time_reference == 1
+
+
+def _axis(header: bytes, offset: int) -> Floats:
+    """A count, then that many frequencies or wavelengths."""
+    (count,) = struct.unpack_from("<i", header, offset)
+    if not 1 <= count <= MAX_CHANNELS:
+        raise DriverError(f"its header claims {count} channels; 1 to {MAX_CHANNELS} are possible")
+    values = np.array(struct.unpack_from(f"<{count}f", header, offset + 4))
+    if not ((values > 0) & (values < 1000)).all():
+        raise DriverError("its header is corrupt: a channel has an impossible frequency")
+    return values.round(4)
+
+
+def decode_angles(coded: NDArray[Any]) -> tuple[Floats, Floats]:
+    """Elevation and azimuth in degrees, from RPG's integer or its older float packing."""
+    value = coded.astype(np.float64)
+    if coded.dtype.kind == "i":
+        return np.sign(value) * (abs(value) // 100_000) / 100, abs(value) % 100_000 / 100
+    past_100 = value >= 1e6
+    value -= 1e6 * past_100
+    azimuth_deg = np.floor(abs(value) / 100) / 10
+    return value - np.sign(value) * 1000 * azimuth_deg + 100 * past_100, azimuth_deg
+
+
+def _brt(header: bytes) -> _Layout:
+    code, _, time_reference = struct.unpack_from("<3i", header)
+    frequency_ghz = _axis(header, 12)
+
+    def block(time_s: Floats, records: Records) -> Block:
+        elevation_deg, azimuth_deg = decode_angles(records["angle"])
+        return Brightness(
+            time_s=time_s,
+            frequency_ghz=frequency_ghz,
+            tb_k=records["tb"].copy(),
+            elevation_deg=elevation_deg,
+            azimuth_deg=azimuth_deg,
+            rain=records["flag"] & 1 == 1,
+        )
+
+    channels = len(frequency_ghz)
+    fields = [("tb", "<f4", (channels,)), ("angle", "<i4" if code == BRT_CODE else "<f4")]
+    return _Layout(16 + 12 * channels, _is_utc(time_reference), fields, block)
+
+
+def _met(header: bytes) -> _Layout:
+    code, _, sensors = struct.unpack_from("<2iB", header)
+    sensors = sensors if code == MET_CODE else 0
+    if sensors > 0b111:
+        raise DriverError(f"its header is corrupt: the sensor byte is {sensors}")
+    extras = ("wind_speed_m_s", "wind_direction_deg", "rain_rate_mm_h")
+    names = ["pressure_hpa", "temperature_k", "relative_humidity_percent"]
+    names += [name for bit, name in enumerate(extras) if sensors >> bit & 1]
+    offset = 8 + (code == MET_CODE) + 8 * len(names)
+    (time_reference,) = struct.unpack_from("<i", header, offset)
+
+    def block(time_s: Floats, records: Records) -> Block:
+        measured = {name: records[name].copy() for name in names}
+        if "wind_speed_m_s" in measured:
+            measured["wind_speed_m_s"] /= KM_H_PER_M_S
+        return Surface.of(time_s, **measured)
+
+    return _Layout(offset + 4, _is_utc(time_reference), [(name, "<f4") for name in names], block)
+
+
+def _irt(header: bytes) -> _Layout:
+    code, _, _, _, time_reference = struct.unpack_from("<2i2fi", header)
+    plain = code == _IRT_PLAIN_CODE
+    wavelength_um = np.array([np.nan]) if plain else _axis(header, 20)
+
+    def block(time_s: Floats, records: Records) -> Block:
+        sky_k = records["celsius"] + ZERO_CELSIUS_K
+        return Infrared(time_s=time_s, wavelength_um=wavelength_um, sky_temperature_k=sky_k)
+
+    count = len(wavelength_um)
+    fields = [("celsius", "<f4", (count,))] + [("angle", "V4")] * (not plain)
+    return _Layout(20 if plain else 24 + 4 * count, _is_utc(time_reference), fields, block)
+
+
+def _hkd(header: bytes) -> _Layout:
+    _, _, time_reference, selection = struct.unpack_from("<4i", header)
+    if not selection & 0x20:
+        raise PassedOver("housekeeping without the status word")
+    unused_bytes = sum(size for bit, size in enumerate((8, 16, 8, 4, 4)) if selection >> bit & 1)
+
+    def block(time_s: Floats, records: Records) -> Block:
+        bits = np.unpackbits(records["status"], axis=1, bitorder="little").view(np.bool_)
+        # A receiver fails with its noise diode, or when its thermal stability reads "bad".
+        return Housekeeping(
+            time_s=time_s,
+            humidity_channel_failed=~bits[:, 0:7] | ~bits[:, [22]] | bits[:, [25]],
+            temperature_channel_failed=~bits[:, 8:15] | ~bits[:, [23]] | bits[:, [27]],
+            rain=bits[:, RAIN_BIT].copy(),
+        )
+
+    fields = [("unused", "u1", (unused_bytes,)), ("status", "u1", (4,))]
+    return _Layout(16, _is_utc(time_reference), fields, block)
+
+
+class _Decoder:
+    def __init__(self, read_header: Callable[[bytes], _Layout], origin: Origin) -> None:
+        self._read_header = read_header
+        self._zone = origin.settings.timezone
+        self._header = b""
+        self._layout: _Layout | None = None
+        self._finder = RecordFinder()
+        self._records_claimed = 0
+        self.damaged = 0
+
+    def feed(self, data: bytes) -> list[Block]:
+        if self._layout is None:
+            self._header += data
+            try:
+                layout = self._read_header(self._header)
+            except struct.error:
+                return []
+            if len(self._header) < layout.header_bytes:
+                return []
+            (self._records_claimed,) = struct.unpack_from("<i", self._header, 4)
+            self._layout, data, self._header = layout, self._header[layout.header_bytes :], b""
+        return self._blocks(self._layout, data)
+
+    def finish(self) -> list[Block]:
+        if self._layout is None:
+            raise Incomplete("it is cut off inside its header")
+        blocks = self._blocks(self._layout, b"", has_ended=True)
+        missing = self._records_claimed - self._finder.found
+        if missing > 0 and not self.damaged:
+            raise Incomplete(f"it is cut off: {missing} of its records are missing")
+        if self._finder.pending and not self.damaged:
+            raise Incomplete("it is cut off inside its last record")
+        return blocks
+
+    def _blocks(self, layout: _Layout, data: bytes, *, has_ended: bool = False) -> list[Block]:
+        records, damaged = self._finder.take(data, layout.record, has_ended=has_ended)
+        self.damaged += damaged
+        if not len(records):
+            return []
+        time_s: Floats = records["time"] + np.float64(EPOCH_S)
+        if not layout.is_utc:
+            time_s = utc_from_local(time_s, required_zone(self._zone))
+            self.damaged += int(np.isnan(time_s).sum())
+            time_s, records = time_s[~np.isnan(time_s)], records[~np.isnan(time_s)]
+        with np.errstate(invalid="ignore", over="ignore"):  # damage can be any bit pattern
+            return [layout.block(time_s, records)]
+
+
+def _has_code(*codes: int) -> Callable[[bytes], bool]:
+    starts = tuple(struct.pack("<i", code) for code in codes)
+    return lambda head: head.startswith(starts)
+
+
+def _format(name: str, read_header: Callable[[bytes], _Layout], *codes: int) -> StreamFormat:
+    return StreamFormat(
+        name=name,
+        recognises=_has_code(*codes),
+        decoder=lambda origin: _Decoder(read_header, origin),
+    )
+
+
+def _passed_over(what: str) -> StreamFormat:
+    def read_header(_header: bytes) -> _Layout:
+        raise PassedOver(what)
+
+    return _format("rpg-other", read_header, *_PASSED_OVER[what])
+
+
+BRT = _format("rpg-brt", _brt, BRT_CODE, _BRT_FLOAT_ANGLE_CODE)
+MET = _format("rpg-met", _met, MET_CODE, _MET_PLAIN_CODE)
+IRT = _format("rpg-irt", _irt, IRT_CODE, _IRT_FLOAT_ANGLE_CODE, _IRT_PLAIN_CODE)
+HKD = _format("rpg-hkd", _hkd, HKD_CODE)
+
+DRIVER = Driver(
+    kinds=("radiometer", "housekeeping", "surface"),
+    formats=(BRT, MET, IRT, HKD, *map(_passed_over, _PASSED_OVER)),
+    wait_s=180,  # its own weather records pause for up to 86 s
+)

@@ -1,0 +1,1 @@
+"""Weather sensors and their loggers."""

@@ -1,0 +1,57 @@
+"""Weather in a plain CSV file, with a row of titles and a column of times."""
+
+import re
+from itertools import pairwise
+
+from edged_drivers import rows, stamps
+from edged_drivers.driver import Driver, StreamFormat
+from edged_drivers.formats import other_files
+from edged_drivers.formats.surface import toa5, weather_table
+from edged_drivers.formats.surface.weather_columns import TableSettings, is_title_row
+from edged_drivers.samples import Surface
+from edged_drivers.units import QUANTITIES
+
+# Tables with such titles are another driver's, or hold weather that is not the ground's.
+_OTHER_TITLES = re.compile(
+    r"^record *, *date/?time *, *(\d+ *,|surtem)|^mwr *,|^[{\[<]|utc_offset_seconds"
+    r"|(^|,) *(run[ _]?(utc|time)|lead[ _]?h|geopot|gph|height[ _(]*m\b)",
+    re.IGNORECASE,
+)
+_STAMP = re.compile(r"\d{1,4}[-/. ]\w+[-/. ]\d\d|\d{10}\b")
+
+
+def _recognises(head: bytes) -> bool:
+    found = rows.head_rows(head)
+    if any(map(_OTHER_TITLES.search, found)) or toa5.recognises(head):
+        return False
+    if any(is_title_row(rows.cells(row), {}) for row in found if not stamps.HAS_STAMP.search(row)):
+        return True
+    # Titles that only a configuration can explain: words, above a stamp and a number.
+    return any(
+        all(cell[:1].isalpha() for cell in rows.cells(above) if cell)
+        and len(rows.cells(above)) == len(rows.cells(row)) > 1
+        and any(_STAMP.match(cell) for cell in rows.cells(row))
+        for above, row in pairwise(found)
+    )
+
+
+def encode(block: Surface) -> bytes:
+    return b"".join(encode_parts(block))
+
+
+def encode_parts(block: Surface) -> tuple[bytes, bytes]:
+    table = [
+        stamps.spell(block.time_s, "%Y-%m-%dT%H:%M:%SZ"),
+        *(rows.spell(getattr(block, quantity), ".2f") for quantity in QUANTITIES),
+    ]
+    header = rows.as_bytes([",".join(["time", *QUANTITIES])])
+    return header, rows.as_bytes(map(",".join, zip(*table, strict=True)))
+
+
+FORMAT = StreamFormat(name="csv", recognises=_recognises, decoder=weather_table.Decoder)
+DRIVER = Driver(
+    kinds=("surface",),
+    formats=(FORMAT, other_files.UTF_16),
+    wait_s=weather_table.WAIT_S,
+    settings=TableSettings,
+)

@@ -1,0 +1,320 @@
+"""A day as the bytes of a CF-1.8 netCDF file."""
+
+from collections.abc import Iterable, Sequence
+from enum import IntFlag
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from edged.archive.layout import (
+    FORMAT,
+    FORMAT_ATTRIBUTE,
+    MISSING_FLAG,
+    Day,
+    prefix,
+    variable_name,
+)
+from edged.messages.encoding import iso_time
+from edged.products import all_products
+from edged.products.product import ModelStamp, Product, Results, Variable
+from edged.science.flags import ChannelFlag, Flag, Input, words
+from edged.science.inputs import AXES, CHANNEL, FIELDS
+from edged.science.screening.radiometer import MAX_TB_K, MIN_TB_K, SUN_DISTANCE_DEG
+from edged.science.screening.spikes import SMALLEST_SPIKE_K
+from edged.science.steps import STEP_S, SURFACE, Steps
+from edged_drivers.blocks import Floats
+from edged_drivers.netcdf import LOCK, UNIX_TIME
+
+if TYPE_CHECKING:
+    from netCDF4 import Dataset
+
+_MISSING_NUMBER = -(2**31) + 1
+_ALWAYS_WRITTEN = ("tb_k", "tb_sd_k", *SURFACE, "radar_dbz")
+_SECONDS = {"units": UNIX_TIME, "calendar": "standard"}
+_UP = {"standard_name": "height", "units": "m", "positive": "up", "axis": "Z"}
+_THRESHOLDS = (
+    f"Limits: {MIN_TB_K:g} to {MAX_TB_K:g} K, {SUN_DISTANCE_DEG:g} degrees from the sun, "
+    f"spikes from {SMALLEST_SPIKE_K:g} K"
+)
+
+# Some times, the points of the last dimension if there is one, and the values on them.
+Piece = tuple[Floats, Floats | None, Any]
+
+
+def encode_day(day: Day) -> bytes:
+    """Made in memory, because HDF5 does not recover from a full disk."""
+    import netCDF4
+
+    found = [
+        (product, pieces)
+        for name, product in all_products().items()
+        if (pieces := [piece for piece in day.results.get(name, ()) if len(piece.time_s)])
+    ]
+    steps = [piece for piece in day.steps if len(piece)]
+    with LOCK:
+        dataset = netCDF4.Dataset("day.nc", "w", memory=0)
+        try:
+            file = _File(dataset)
+            _add_station(file, day, {piece.model for _, pieces in found for piece in pieces})
+            _add_axes(file, found, steps)
+            for product, pieces in found:
+                _add_product(file, product, pieces)
+            if steps:
+                _add_steps(file, steps)
+            file.fill()
+        finally:
+            image = dataset.close()
+        return bytes(image)
+
+
+class _File:
+    """Defines every variable before it writes any: each switch between the two is slow."""
+
+    def __init__(self, dataset: "Dataset") -> None:
+        self.dataset = dataset
+        self._axes: dict[str, Floats] = {}
+        self._heights: set[str] = set()
+        self._waiting: list[tuple[Any, NDArray[Any]]] = []
+
+    def add(
+        self, name: str, dimensions: tuple[str, ...], values: Any, fill: Any, **attributes: Any
+    ) -> None:
+        # CF wants a height to the right of time, and any other dimension to its left.
+        if len(dimensions) > 1 and dimensions[-1] not in self._heights:
+            dimensions, values = (*dimensions[1:], dimensions[0]), np.moveaxis(values, 0, -1)
+        variable = self.dataset.createVariable(
+            name, values.dtype, dimensions, zlib=values.ndim > 1, complevel=1, fill_value=fill
+        )
+        variable.setncatts({key: value for key, value in attributes.items() if value is not None})
+        self._waiting.append((variable, values))
+
+    def add_axis(self, name: str, parts: Iterable[Floats], **attributes: Any) -> None:
+        """With every point of any part, since grids and channels can change within a day."""
+        points = np.unique(np.concatenate(list(parts)).astype(np.float64))
+        self._axes[name] = points
+        if attributes.get("axis") == "Z":
+            self._heights.add(name)
+        self.dataset.createDimension(name, len(points))
+        self.add(name, (name,), points, None, **attributes)
+
+    def spread(
+        self, dimensions: tuple[str, ...], pieces: Iterable[Piece], dtype: DTypeLike, fill: float
+    ) -> NDArray[Any]:
+        """The pieces at their places on the axes."""
+        axes = [self._axes[name] for name in dimensions]
+        whole = np.full([len(axis) for axis in axes], fill, dtype)
+        for time_s, points, values in pieces:
+            rows = np.searchsorted(axes[0], time_s)
+            if points is None or np.array_equal(points, axes[-1]):
+                whole[rows] = values
+            else:
+                whole[rows] = fill
+                between = (np.arange(len(axis)) for axis in axes[1:-1])
+                whole[np.ix_(rows, *between, np.searchsorted(axes[-1], points))] = values
+        return whole
+
+    def fill(self) -> None:
+        self.dataset.set_auto_maskandscale(False)
+        while self._waiting:
+            variable, values = self._waiting.pop()
+            variable[...] = values
+
+
+def _add_station(file: _File, day: Day, stamps: set[ModelStamp | None]) -> None:
+    identity, site = day.identity, day.identity.site
+    models = sorted(
+        f"{stamp.name} {stamp.version} sha256:{stamp.sha256}" for stamp in stamps if stamp
+    )
+    program = f"edged {version('edged')}"
+    attributes = {
+        "Conventions": "CF-1.8",
+        "title": f"Profiles at {identity.name or identity.id} on {iso_time(day.start_s)[:10]}",
+        "institution": identity.institution,
+        "source": "Retrieved from a ground-based microwave radiometer and the station's sensors",
+        "history": f"Written by {program}",
+        "references": "docs/archive.md and docs/products.md of edged",
+        "station_id": identity.id,
+        "site_location": identity.name,
+        "wigos_station_id": identity.wigos_id,
+        "time_coverage_start": iso_time(day.start_s),
+        "models": "\n".join(models),
+    }
+    file.dataset.setncatts({key: text for key, text in attributes.items() if text})
+    file.dataset.setncattr(FORMAT_ATTRIBUTE, np.int32(FORMAT))
+    for name, value, unit in (
+        ("latitude", site.latitude, "degrees_north"),
+        ("longitude", site.longitude, "degrees_east"),
+    ):
+        file.add(name, (), np.float64(value), None, standard_name=name, units=unit)
+    meaning = "Altitude of the instrument above sea level"
+    file.add("altitude", (), np.float64(site.altitude_m), None, long_name=meaning, units="m")
+
+
+def _add_axes(
+    file: _File, found: Sequence[tuple[Product, Sequence[Results]]], steps: Sequence[Steps]
+) -> None:
+    parts: dict[str, list[Floats]] = {"time": [piece.time_s for piece in steps]}
+    attributes: dict[str, dict[str, Any]] = {}
+    for product, pieces in found:
+        parts.setdefault(f"{prefix(product)}time", []).extend(piece.time_s for piece in pieces)
+        for axis in product.axes:
+            name = variable_name(product, axis)
+            parts.setdefault(name, []).extend(piece.axes[axis.name] for piece in pieces)
+            attributes[name] = _described(axis) | (_UP if axis.standard_name == "height" else {})
+        for variable in (variable for variable in product.variables if variable.ragged):
+            name = _dimension(product, variable)
+            parts.setdefault(name, [np.ones(1)]).extend(
+                _points(variable, piece) for piece in pieces
+            )
+            attributes[name] = {"long_name": "Place in the list", "units": "1"}
+    if parts["time"]:  # a silence gets empty rows, so that no plot draws across it
+        stamps_s = np.concatenate(parts["time"])
+        parts["time"].append(np.arange(stamps_s.min(), stamps_s.max(), STEP_S))
+    time = {"standard_name": "time", "long_name": "End of the period", "axis": "T", **_SECONDS}
+    for name, points in parts.items():
+        if points:
+            file.add_axis(name, points, **attributes.get(name, time))
+
+
+def _add_product(file: _File, product: Product, pieces: Sequence[Results]) -> None:
+    time = (f"{prefix(product)}time",)
+
+    def add(name: str, rows: Iterable[Any], dtype: str, fill: float, **attributes: Any) -> None:
+        parts = [(piece.time_s, None, values) for piece, values in zip(pieces, rows, strict=True)]
+        values = file.spread(time, parts, dtype, fill)
+        attributes["long_name"] += f" ({product.name})"
+        file.add(f"{product.name}_{name}", time, values, fill, **attributes)
+
+    for variable in product.variables:
+        _add_values(file, product, variable, pieces)
+    for name, dtype, fill, meaning, attributes in (
+        ("usable", "i1", -1, "Whether there are values", _choices(("no", "yes"), "i1")),
+        ("flags", "i4", MISSING_FLAG, "Why not, or what was done without", _bits(Flag, "i4")),
+        ("inputs", "i4", MISSING_FLAG, "What the values were made from", _bits(Input, "i4")),
+    ):
+        rows = (getattr(piece, name) for piece in pieces)
+        add(name, rows, dtype, fill, long_name=meaning, **attributes)
+    starts_s = (piece.window_start_s for piece in pieces)
+    add("window_start", starts_s, "f8", np.nan, long_name="Start of the period", **_SECONDS)
+    if models := list(dict.fromkeys(piece.model for piece in pieces if piece.model)):
+        add(
+            "model",
+            (models.index(piece.model) if piece.model else -1 for piece in pieces),
+            "i2",
+            -1,
+            long_name="The model, as a line of this variable's attributes, from 0",
+            model_name="\n".join(model.name for model in models),
+            model_version="\n".join(model.version for model in models),
+            model_sha256="\n".join(model.sha256 for model in models),
+        )
+
+
+def _add_values(
+    file: _File, product: Product, variable: Variable, pieces: Sequence[Results]
+) -> None:
+    dimensions: tuple[str, ...] = (f"{prefix(product)}time",)
+    if variable.dimension:
+        dimensions += (_dimension(product, variable),)
+    parts = [
+        (
+            piece.time_s,
+            _points(variable, piece) if variable.dimension else None,
+            piece.values[variable.name],
+        )
+        for piece in pieces
+    ]
+    values = file.spread(dimensions, parts, np.float64, np.nan)
+    spreads = [other for other in product.variables if other.sd_of == variable.name]
+    linked = [variable_name(product, other) for other in spreads] + [f"{product.name}_flags"]
+    attributes = _described(variable) | {"ancillary_variables": " ".join(linked)}
+    if variable.categories:
+        attributes |= _choices(variable.categories, "i4") | {"units": None}
+    # Whole numbers of the last decimal are exact, and a third the size once compressed.
+    counts = np.rint(values * 10.0**variable.decimals)
+    fill = np.nan
+    if not (np.abs(counts) >= -_MISSING_NUMBER).any():
+        fill = _MISSING_NUMBER
+        values = np.where(np.isnan(counts), fill, counts).astype(np.int32)
+        attributes["scale_factor"] = 10.0**-variable.decimals if variable.decimals else None
+    file.add(variable_name(product, variable), dimensions, values, fill, **attributes)
+
+
+def _add_steps(file: _File, steps: Sequence[Steps]) -> None:
+    # An input that the station does not have takes no room.
+    fields = {
+        name: field
+        for name, field in FIELDS.items()
+        if name in _ALWAYS_WRITTEN or any(np.isfinite(getattr(s, name)).any() for s in steps)
+    }
+    for name, axis in AXES.items():
+        if any(name in field.axes for field in fields.values()):
+            more_attributes = _UP if axis.is_height else {"units": "1"}
+            file.add_axis(name, [axis.points], long_name=axis.meaning, **more_attributes)
+    file.add_axis(
+        "frequency",
+        (piece.frequency_ghz for piece in steps),
+        standard_name="radiation_frequency",
+        units="GHz",
+        measured_as=steps[-1].frequency_ghz.dtype.name,
+    )
+    channel_flags = _bits(ChannelFlag, "i2")
+    not_run = " ".join(f"{word}_not_checked" for word in words(ChannelFlag, -1))
+    more: dict[str, dict[str, Any]] = {
+        "tb_k": {"ancillary_variables": "quality_flag quality_flag_status step_flags"},
+        "quality_flag": channel_flags | {"comment": _THRESHOLDS},
+        "quality_flag_status": channel_flags | {"flag_meanings": not_run},
+        "flags": _bits(Flag, "i4"),
+    }
+    for key, field in fields.items():
+        dimensions, by_channel = ("time", *field.axes), CHANNEL in field.axes
+        parts = [
+            (piece.time_s, piece.frequency_ghz if by_channel else None, getattr(piece, key))
+            for piece in steps
+        ]
+        measured_as = np.result_type(*{values.dtype for *_, values in parts})
+        whole_numbers = "i2" if by_channel else "i4"
+        dtype, fill = (
+            (measured_as, np.nan) if measured_as.kind == "f" else (whole_numbers, MISSING_FLAG)
+        )
+        file.add(
+            field.archive_name,
+            dimensions,
+            file.spread(dimensions, parts, dtype, fill),
+            fill,
+            long_name=field.meaning,
+            units=field.unit,
+            standard_name=field.standard_name,
+            measured_as=measured_as.name,
+            **more.get(key, {}),
+        )
+
+
+def _dimension(product: Product, variable: Variable) -> str:
+    if variable.ragged:
+        return f"{prefix(product)}{variable.dimension}"
+    (axis,) = (axis for axis in product.axes if axis.name == variable.dimension)
+    return variable_name(product, axis)
+
+
+def _points(variable: Variable, piece: Results) -> Floats:
+    if variable.ragged:
+        return np.arange(1.0, piece.values[variable.name].shape[1] + 1)
+    return piece.axes[str(variable.dimension)]
+
+
+def _described(variable: Variable) -> dict[str, Any]:
+    return {
+        "long_name": variable.meaning,
+        "units": variable.unit,
+        "standard_name": variable.standard_name,
+    }
+
+
+def _bits(kind: type[IntFlag], dtype: str) -> dict[str, Any]:
+    return {"flag_masks": np.array(list(kind), dtype), "flag_meanings": " ".join(words(kind, -1))}
+
+
+def _choices(names: Sequence[str], dtype: str) -> dict[str, Any]:
+    return {"flag_values": np.arange(len(names), dtype=dtype), "flag_meanings": " ".join(names)}

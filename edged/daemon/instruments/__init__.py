@@ -1,0 +1,1 @@
+"""Each instrument's thread, and its way into the station."""

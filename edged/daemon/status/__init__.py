@@ -1,0 +1,1 @@
+"""What the station says of its own health."""

@@ -1,0 +1,1 @@
+"""What subscribers receive: products, the status and the description, with their schemas."""

@@ -1,1 +1,0 @@
-"""Products as others receive them: messages, netCDF, CSV and pictures."""

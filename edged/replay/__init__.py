@@ -1,0 +1,1 @@
+"""Recorded files through the same pipeline as the daemon's."""

@@ -1,0 +1,149 @@
+"""Recorded files of any format, fed to a pipeline in the order of their records' times."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+from itertools import compress
+from math import inf
+from pathlib import Path
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+from edged.archive.reader import ARCHIVE
+from edged.pipeline.streams import Feed, Streams
+from edged.science.channels import ChannelMismatch
+from edged.science.site import Site
+from edged_drivers.blocks import Block
+from edged_drivers.driver import Format, Origin, Settings
+from edged_drivers.errors import PassedOver
+from edged_drivers.registry import driver_names, load_driver
+from edged_drivers.samples import Radar
+from edged_drivers.stamps import believable
+from edged_drivers.transports.files import FileReader
+from edged_drivers.transports.merge import FileQueue
+from edged_drivers.transports.watch import Watcher
+
+if TYPE_CHECKING:
+    from edged.config import Instrument
+
+log = logging.getLogger(__name__)
+
+_Owner = tuple[Feed, Sequence[Format], Origin]
+
+
+class Recordings:
+    """A bad file is logged by name and cause, and costs only itself.
+
+    A file belongs to the configured instrument in whose folder it lies, else to the first whose
+    driver reads it, else to an instrument named after its driver.
+    """
+
+    def __init__(
+        self,
+        paths: Iterable[Path],
+        site: Site,
+        instruments: Sequence["Instrument"] = (),
+        timezone: ZoneInfo | None = None,
+        progress: Callable[[str], None] = lambda _text: None,
+    ) -> None:
+        self.counts: Counter[str] = Counter()  # of files, by what became of them
+        self._progress = progress
+        self._queue = FileQueue()
+        self._feed_of: dict[FileReader, Feed] = {}
+
+        def origin(settings: Settings) -> Origin:
+            zoned = replace(settings, timezone=timezone or settings.timezone)
+            return Origin(settings=zoned, position_deg=(site.latitude, site.longitude))
+
+        owners: list[_Owner] = [(Feed("archive", (), 0), (ARCHIVE,), origin(Settings()))]
+        owners += [
+            (Feed.of(each), each.driver.formats, origin(each.settings)) for each in instruments
+        ]
+        for name in driver_names():
+            driver = load_driver(name)
+            owners.append((Feed(f"({name})", driver.kinds, 0), driver.formats, origin(Settings())))
+        self._look_at(_files_in(paths), owners)
+        used = set(self._feed_of.values())
+        self.feeds = [feed for feed, _, _ in owners if feed in used]
+
+    def feed(self, add: Callable[[str, Block], None], streams: Streams) -> Iterator[None]:
+        """Pauses after each few hours of data, and after the end, for the caller to advance."""
+        files = len(self._feed_of)
+        while self._feed_of:
+            for reader in self._queue.batch():
+                self._read(reader, add)
+            if self._feed_of:
+                for feed in self.feeds:
+                    streams.note_read(feed.name, self._queue.waiting_from_s)
+            else:
+                streams.end()
+            yield
+            self._progress(f"Read {files - len(self._feed_of):,} of {files:,} files")
+
+    def _look_at(self, paths: list[Path], owners: Sequence[_Owner]) -> None:
+        homes = [origin.settings.path and origin.settings.path.resolve() for _, _, origin in owners]
+        claims = cache(lambda at_home: _claims(owners, at_home))
+        latest: dict[str, Format | None] = {}
+        for number, path in enumerate(paths):
+            at_home = (bool(home and path.resolve().is_relative_to(home)) for home in homes)
+            origins, feeds = claims(tuple(at_home))
+            reader = FileReader(path, origins, likely=latest.get(path.suffix))
+            with self._reporting(reader):
+                reader.look()
+                latest[path.suffix] = reader.format
+                if reader.next_s == inf:
+                    raise PassedOver("it holds no records with a time")
+                self._feed_of[reader] = feeds[reader.format]
+                self._queue.add(reader)
+            self._progress(f"Looked at {number + 1:,} of {len(paths):,} files")
+
+    def _read(self, reader: FileReader, add: Callable[[str, Block], None]) -> None:
+        name = self._feed_of[reader].name
+        with self._reporting(reader):
+            for block in reader.read():
+                add(name, believable(block))
+                if isinstance(block, Radar) and not block.measured().any():
+                    log.warning("%s: off the zenith, or its transmitter is dead", reader.path)
+            if damaged := reader.new_damage():
+                log.warning("%s: skipped damage or wrong stamps, %d times", reader.path, damaged)
+            if reader.next_s == inf:
+                for block in reader.finish():
+                    add(name, believable(block))
+                self.counts["read"] += 1
+        if reader.next_s == inf:
+            del self._feed_of[reader]
+
+    @contextmanager
+    def _reporting(self, reader: FileReader) -> Iterator[None]:
+        try:
+            yield
+        except PassedOver as reason:
+            log.debug("%s: passed over: %s", reader.path, reason)
+            self.counts["passed over"] += 1
+        except Exception as error:  # a driver from another package may raise anything
+            log.warning("%s: %s", reader.path, getattr(error, "strerror", None) or error)
+            self.counts["unfit" if isinstance(error, ChannelMismatch) else "bad"] += 1
+            reader.next_s = inf
+
+
+def _claims(
+    owners: Sequence[_Owner], at_home: Sequence[bool]
+) -> tuple[dict[Format, Origin], dict[Format | None, Feed]]:
+    """For each format, what a file would be read with and whose it would be."""
+    origins: dict[Format, Origin] = {}
+    feeds: dict[Format | None, Feed] = {}
+    for feed, formats, origin in (*compress(owners, at_home), *owners):
+        for found in formats:
+            origins.setdefault(found, origin)
+            feeds.setdefault(found, feed)
+    return origins, feeds
+
+
+def _files_in(paths: Iterable[Path]) -> list[Path]:
+    files: list[Path] = []
+    for path in paths:
+        files += map(Path, Watcher(path).new_files()) if path.is_dir() else [path]
+    return list(dict.fromkeys(files))

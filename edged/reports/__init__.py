@@ -1,0 +1,1 @@
+"""Stored products for people: exports, pictures, and comparisons with radiosondes."""

@@ -1,0 +1,174 @@
+"""A station's stored profiles beside radiosondes."""
+
+from bisect import bisect, insort
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+import orjson
+
+from edged.archive.history import History
+from edged.messages.encoding import Message
+from edged.science.days import day_of
+from edged.science.scores import Scores, score
+from edged.science.site import Site
+from edged.science.steps import STEP_S, WINDOW_S
+from edged.science.thermodynamics import absolute_humidity_g_m3
+from edged_drivers.blocks import Floats
+from edged_drivers.soundings import Sounding
+
+LARGEST_SHIFT_S = 3.5 * STEP_S  # to the nearest window that has values
+SAME_GROUND_M = 30  # a smaller difference in altitude is the sonde's or the site's own error
+BAND_TOPS_M = (500, 1000, 2000, 3000, 4000, 6000, 8000, 10_000)
+EARTH_RADIUS_KM = 6371
+
+_RELEASE = attrgetter("sounding.release_s")
+
+
+@dataclass(frozen=True)
+class Quantity:
+    product: str
+    name: str
+    sd_name: str
+    label: str
+    unit: str
+
+
+QUANTITIES = (
+    Quantity(
+        "humidity_profile",
+        "relative_humidity_percent",
+        "relative_humidity_sd_percent",
+        "Relative humidity",
+        "%",
+    ),
+    Quantity(
+        "humidity_profile",
+        "absolute_humidity_g_m3",
+        "absolute_humidity_sd_g_m3",
+        "Absolute humidity",
+        "g/m³",
+    ),
+    Quantity("temperature_profile", "temperature_k", "temperature_sd_k", "Temperature", "K"),
+)
+
+
+@dataclass(frozen=True)
+class Match:
+    sounding: Sounding
+    payloads: Mapping[str, Any]  # by product
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """One quantity, as (launch, height)."""
+
+    height_m: Floats
+    retrieved: Floats
+    sd: Floats
+    truth: Floats
+
+    def by_height(self) -> Scores:
+        return score(self.retrieved, self.truth, self.sd, axis=0)
+
+    def stated_sd(self) -> Floats:
+        """By height: the RMSE that the stated standard deviations promise."""
+        return score(self.sd, 0 * self.truth, axis=0).rmse
+
+    def between(self, base_m: float, top_m: float) -> Scores:
+        """Over the levels with base_m < height <= top_m; a base of 0 includes the ground."""
+        levels = self._levels(base_m, top_m)
+        return score(self.retrieved[:, levels], self.truth[:, levels], self.sd[:, levels])
+
+    def baseline_rmse(self, base_m: float, top_m: float) -> float:
+        """Of taking the mean of the other launches for each one; NaN if there are no others."""
+        truth = self.truth[:, self._levels(base_m, top_m)]
+        others = np.isfinite(truth).sum(axis=0) - 1
+        means = (np.nansum(truth, axis=0) - truth) / np.where(others > 0, others, np.nan)
+        return float(score(means, truth).rmse)
+
+    def _levels(self, base_m: float, top_m: float) -> slice:
+        return slice(*np.searchsorted(self.height_m, [base_m or -1, top_m], side="right"))
+
+
+def distance_km(site: Site, sounding: Sounding) -> float:
+    """Along the great circle; NaN if the sounding has no position."""
+    ours, theirs, apart = np.radians(
+        [site.latitude, sounding.latitude, site.longitude - sounding.longitude]
+    )
+    cosine = np.sin(ours) * np.sin(theirs) + np.cos(ours) * np.cos(theirs) * np.cos(apart)
+    return float(EARTH_RADIUS_KM * np.arccos(np.minimum(cosine, 1)))
+
+
+def match(history: History, soundings: Iterable[Sounding]) -> tuple[list[Match], Counter[str]]:
+    """Each launch with the window that starts at its release, and why the others have none."""
+    days_s = set(history.days())
+    matches: list[Match] = []
+    unmatched: Counter[str] = Counter()
+    # Of one launch in two files, the copy that knows its release comes first.
+    for sounding in sorted(soundings, key=lambda s: (s.release_is_estimated, s.release_s)):
+        end_s = sounding.release_s + WINDOW_S
+        span_s = (end_s - LARGEST_SHIFT_S, end_s + LARGEST_SHIFT_S)
+        recorded = not days_s.isdisjoint(map(day_of, span_s))
+        near = history.messages("humidity_profile", *span_s) if recorded else []
+        near.sort(key=lambda message: (not message.usable, abs(message.time_s - end_s)))
+        if not near:
+            unmatched["no profile at that time"] += 1
+        elif not near[0].usable:
+            flags = orjson.loads(near[0].payload)["quality"]["flags"]
+            unmatched[f"no values ({', '.join(flags)})"] += 1
+        elif _is_among(sounding, matches):
+            unmatched["given twice"] += 1
+        else:
+            insort(matches, Match(sounding, _payloads(history, near[0])), key=_RELEASE)
+    return matches, unmatched
+
+
+def pairs(matches: list[Match], quantity: Quantity, site: Site) -> Pairs:
+    """On the heights of the latest profile."""
+    height_m = np.array(matches[-1].payloads["humidity_profile"]["height_m"], float)
+
+    def stored(found: Match, name: str) -> Floats:
+        payload = found.payloads.get(quantity.product)
+        if not payload or payload[name] is None:
+            return np.full(len(height_m), np.nan)
+        values = np.array(payload[name], float)
+        return np.asarray(np.interp(height_m, payload["height_m"], values, right=np.nan))
+
+    return Pairs(
+        height_m=height_m,
+        retrieved=np.array([stored(found, quantity.name) for found in matches]),
+        sd=np.array([stored(found, quantity.sd_name) for found in matches]),
+        truth=np.array(
+            [_truth(found.sounding, height_m, site)[quantity.name] for found in matches]
+        ),
+    )
+
+
+def _is_among(sounding: Sounding, matches: list[Match]) -> bool:
+    limit_s = WINDOW_S if sounding.release_is_estimated else LARGEST_SHIFT_S
+    first, end = (
+        bisect(matches, sounding.release_s + s, key=_RELEASE) for s in (-limit_s, limit_s)
+    )
+    return end > first
+
+
+def _payloads(history: History, humidity: Message) -> dict[str, Any]:
+    temperature = history.messages("temperature_profile", humidity.time_s - 1, humidity.time_s)
+    return {message.product: orjson.loads(message.payload) for message in (humidity, *temperature)}
+
+
+def _truth(sounding: Sounding, height_m: Floats, site: Site) -> dict[str, Floats]:
+    """At the same altitudes above the sea as the instrument's heights."""
+    if abs(rise_m := site.altitude_m - sounding.altitude_m) > SAME_GROUND_M:
+        height_m = height_m + rise_m
+    kelvin = sounding.at(sounding.temperature_k, height_m)
+    percent = sounding.at(sounding.relative_humidity_percent, height_m)
+    return {
+        "relative_humidity_percent": percent,
+        "absolute_humidity_g_m3": absolute_humidity_g_m3(kelvin, percent),
+        "temperature_k": kelvin,
+    }

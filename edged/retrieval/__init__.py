@@ -1,0 +1,1 @@
+"""Steps to checked steps and profiles, which several products are made from."""

@@ -1,0 +1,45 @@
+"""What the recent steps say is wrong with the radiometer or the surface sensors."""
+
+from itertools import compress
+
+import numpy as np
+
+from edged.problems import Problem
+from edged.retrieval.retrieval import RetrievalState
+from edged.science.channels import listed, match_channels
+from edged.science.flags import Flag, words
+from edged.science.guards import SPOILING
+from edged.science.guards.readings import CHANNELS, SENSORS, inputs_of
+from edged.science.steps import SURFACE
+
+_LASTING_STEPS = 30
+_EXCUSES = Flag.RAIN | Flag.WET_RADOME | Flag.HEAVY_CLOUD | Flag.SUN_IN_BEAM | Flag.MAINTENANCE
+
+
+def lasting_faults(state: RetrievalState, excluded_ghz: tuple[float, ...]) -> list[Problem]:
+    """What has held for most of an hour, and is neither weather nor the engineer's own doing."""
+    if not (past := state.past.joined()):
+        return []
+    steps = past[past.findings & _EXCUSES == 0]
+    if len(steps) < _LASTING_STEPS:
+        return []
+    sampled = steps[steps.samples > 0]
+    if not sampled:
+        return [Problem("no_zenith", "the radiometer has stopped looking at the zenith")]
+    faults = []
+    if (sampled.findings & SPOILING != 0).all():
+        reasons = ", ".join(words(Flag, int(sampled.findings[-1] & SPOILING)))
+        text = f"the radiometer has given nothing usable for an hour: {reasons}"
+        faults.append(Problem("nothing_usable", text))
+    channels = sampled.left_out[CHANNELS].mean(axis=0) > 0.75
+    configured = match_channels(sampled.frequency_ghz, np.array(excluded_ghz))
+    channels[configured[configured >= 0]] = False
+    if channels.any():
+        text = f"these channels are left out: {listed(sampled.frequency_ghz[channels])} GHz"
+        faults.append(Problem("channel_left_out", text))
+    present = np.isfinite(inputs_of(sampled)[SENSORS])
+    refused = (sampled.left_out[SENSORS] & present).sum(axis=0) > 0.75 * present.sum(axis=0)
+    return faults + [
+        Problem("surface_not_believed", f"the surface {name} is not believed", name)
+        for name in compress(SURFACE, refused)
+    ]
