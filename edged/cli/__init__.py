@@ -11,6 +11,7 @@ main = LazyGroup(
         "init": "Write a commented configuration.",
         "check": "Try a configuration against its instruments, models and broker.",
         "run": "Run the daemon.",
+        "network": "Gather many stations: one page, metrics and their archives.",
         "status": "Show the health of a running station.",
         "maintenance": "Mark a calibration or a radome wash.",
         "models": "List, verify, install or roll back models.",
