@@ -4,7 +4,7 @@ import numpy as np
 
 from edged.products.common import estimate
 from edged.products.product import ModelStamp, Product, Results, Variable
-from edged.products.record import Record
+from edged.products.recent_weather import RecentWeather
 from edged.science import cold_wet
 from edged.science.days import DAY_S
 from edged.science.features import outside
@@ -13,18 +13,18 @@ from edged.science.series import HOUR_S, daily, hourly, period_end_s
 from edged_drivers.blocks import Floats
 
 
-def compute(record: Record) -> Results | None:
-    if not (model := record.model):
+def compute(recent: RecentWeather) -> Results | None:
+    if not (model := recent.model):
         return None
     parameters = model.manifest["parameters"]
     day_ends_s = parameters["day_ends_utc_h"] * HOUR_S
-    time_s = _due_s(record, day_ends_s)
-    if record.surface is None or not len(time_s):
+    time_s = _due_s(recent, day_ends_s)
+    if recent.surface is None or not len(time_s):
         return None
     first_s = time_s[0] - (cold_wet.HISTORY_DAYS + 1) * DAY_S
-    days = daily(hourly(record.surface.between(first_s, time_s[-1])), day_ends_s)
-    days = days.set_axis(cold_wet.date_of_day_ending(days.index.to_numpy(), record.site))
-    date_s = cold_wet.date_of_day_ending(time_s, record.site)
+    days = daily(hourly(recent.surface.between(first_s, time_s[-1])), day_ends_s)
+    days = days.set_axis(cold_wet.date_of_day_ending(days.index.to_numpy(), recent.site))
+    date_s = cold_wet.date_of_day_ending(time_s, recent.site)
     today = cold_wet.anomalies(days, parameters["normals"]).reindex(date_s)
     features = cold_wet.cold_wet_features(days, parameters["normals"], date_s)
 
@@ -33,7 +33,7 @@ def compute(record: Record) -> Results | None:
     unfit = outside(columns, model.manifest["input_ranges"])
     usable = complete & ~unfit
     values = {name: np.full(len(time_s), np.nan) for name in model.manifest["outputs"]}
-    forecast = usable & cold_wet.in_winter(date_s + DAY_S, record.site)
+    forecast = usable & cold_wet.in_winter(date_s + DAY_S, recent.site)
     if forecast.any():
         for name, output in model.run(features=features.to_numpy()[forecast]).items():
             values[name][forecast] = output
@@ -51,16 +51,16 @@ def compute(record: Record) -> Results | None:
     )
 
 
-def _due_s(record: Record, day_ends_s: float) -> Floats:
+def _due_s(recent: RecentWeather, day_ends_s: float) -> Floats:
     """The ends of the new days, from the eve of winter to its end, on which a gauge reported."""
-    if record.surface is None:
+    if recent.surface is None:
         return np.empty(0)
-    new = record.surface.between(record.after_s, record.until_s)
+    new = recent.surface.between(recent.after_s, recent.until_s)
     gauged = np.isfinite(new.rain_mm) | np.isfinite(new.rain_rate_mm_h)
     end_s = np.unique(period_end_s(new.time_s[gauged], DAY_S, day_ends_s))
-    date_s = cold_wet.date_of_day_ending(end_s, record.site)
-    today, tomorrow = (cold_wet.in_winter(date_s + day_s, record.site) for day_s in (0, DAY_S))
-    return end_s[(end_s <= record.until_s) & (today | tomorrow)]
+    date_s = cold_wet.date_of_day_ending(end_s, recent.site)
+    today, tomorrow = (cold_wet.in_winter(date_s + day_s, recent.site) for day_s in (0, DAY_S))
+    return end_s[(end_s <= recent.until_s) & (today | tomorrow)]
 
 
 PRODUCT = Product(
@@ -77,7 +77,7 @@ PRODUCT = Product(
     ),
     needs=("surface",),
     waits_for=("surface",),
-    made_from=Record,
+    made_from=RecentWeather,
     compute=compute,
     is_every_step=False,
     needs_model=True,

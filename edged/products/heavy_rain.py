@@ -3,7 +3,7 @@
 import numpy as np
 
 from edged.products.product import ModelStamp, Product, Results, Variable
-from edged.products.record import Record
+from edged.products.recent_weather import RecentWeather
 from edged.science.features import outside
 from edged.science.flags import Flag, Input
 from edged.science.rain_features import HISTORY_H, as_matrix, has_readings, rain_features
@@ -12,14 +12,14 @@ from edged.science.series import HOUR_S, hourly, lookup
 _HOURS = {"this_hour": "the hour that ends at this time", "next_hour": "the hour after this time"}
 
 
-def compute(record: Record) -> Results | None:
-    if not (model := record.model):
+def compute(recent: RecentWeather) -> Results | None:
+    if not (model := recent.model):
         return None
-    last_s = record.until_s // HOUR_S * HOUR_S
-    if record.surface is None or not len(record.surface.between(record.after_s, last_s)):
+    last_s = recent.until_s // HOUR_S * HOUR_S
+    if recent.surface is None or not len(recent.surface.between(recent.after_s, last_s)):
         return None
-    hours = hourly(record.surface.between(record.after_s - (HISTORY_H + 3) * HOUR_S, last_s))
-    due = hours.between(record.after_s, last_s)
+    hours = hourly(recent.surface.between(recent.after_s - (HISTORY_H + 3) * HOUR_S, last_s))
+    due = hours.between(recent.after_s, last_s)
 
     complete = has_readings(hours, due.time_s)
     unfit = outside(due.columns(), model.manifest["input_ranges"])
@@ -34,7 +34,7 @@ def compute(record: Record) -> Results | None:
 
     values = {f"probability_{hour}": np.full(len(due), np.nan) for hour in _HOURS}
     if usable.any():
-        features = as_matrix(rain_features(hours, record.site, due.time_s[usable]))
+        features = as_matrix(rain_features(hours, recent.site, due.time_s[usable]))
         for name, probability in model.run(features=features).items():
             values[name][usable] = probability
     for hour in _HOURS:
@@ -68,7 +68,7 @@ PRODUCT = Product(
     ),
     needs=("surface",),
     waits_for=("surface",),
-    made_from=Record,
+    made_from=RecentWeather,
     compute=compute,
     is_every_step=False,
     needs_model=True,

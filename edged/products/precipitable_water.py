@@ -7,7 +7,7 @@ import numpy as np
 from edged.models.runner import Model
 from edged.products.common import estimate
 from edged.products.product import ModelStamp, Product, Results, Variable
-from edged.products.record import Record
+from edged.products.recent_weather import RecentWeather
 from edged.science import precipitable_water as water
 from edged.science.features import outside
 from edged.science.flags import Flag, Input
@@ -21,11 +21,11 @@ _AIR_K = (180, 335)
 _STANDARD_NAME = "atmosphere_mass_content_of_water_vapor"
 
 
-def compute(record: Record) -> Results | None:
-    if not (model := record.model):
+def compute(recent: RecentWeather) -> Results | None:
+    if not (model := recent.model):
         return None
-    surface = (record.surface or Surface.of([])).between(record.after_s - HOUR_S, record.until_s)
-    time_s = _due_s(record, surface)
+    surface = (recent.surface or Surface.of([])).between(recent.after_s - HOUR_S, recent.until_s)
+    time_s = _due_s(recent, surface)
     if not len(time_s):
         return None
     pressure_hpa, temperature_k, humidity_percent = (
@@ -37,12 +37,12 @@ def compute(record: Record) -> Results | None:
         )
     )
     gnss, gnss_sd, gnss_flags = _from_gnss(
-        record, model, time_s, pressure_hpa, temperature_k, humidity_percent
+        recent, model, time_s, pressure_hpa, temperature_k, humidity_percent
     )
-    guess, guess_sd = _from_surface(record, model, time_s, temperature_k, humidity_percent)
+    guess, guess_sd = _from_surface(recent, model, time_s, temperature_k, humidity_percent)
     measured = np.isfinite(temperature_k + humidity_percent)
     usable = np.isfinite(gnss) | np.isfinite(guess)
-    difference = _radiometer_kg_m2(record, time_s, gnss) - gnss
+    difference = _radiometer_kg_m2(recent, time_s, gnss) - gnss
     flags = (
         gnss_flags.astype(int)
         | np.where(measured & np.isnan(guess), Flag.OUTSIDE_MODEL_RANGE, 0)
@@ -67,21 +67,21 @@ def compute(record: Record) -> Results | None:
     )
 
 
-def _due_s(record: Record, surface: Surface) -> Floats:
+def _due_s(recent: RecentWeather, surface: Surface) -> Floats:
     """Each delay's time, and the end of each hour that has surface weather but no delay."""
     delay_s: Floats = np.empty(0)
-    if record.delays:
-        delays = record.delays.between(record.after_s - HOUR_S, record.until_s)
+    if recent.delays:
+        delays = recent.delays.between(recent.after_s - HOUR_S, recent.until_s)
         delay_s = delays.time_s[np.isfinite(delays.delay_mm)]
     read = np.isfinite(surface.temperature_k) | np.isfinite(surface.relative_humidity_percent)
     hour_s = set(period_end_s(surface.time_s[read], HOUR_S).tolist())
     hour_s -= set(period_end_s(delay_s, HOUR_S).tolist())
     time_s = np.array(sorted(hour_s.union(delay_s.tolist())))
-    return time_s[(time_s > record.after_s) & (time_s <= record.until_s)]
+    return time_s[(time_s > recent.after_s) & (time_s <= recent.until_s)]
 
 
 def _from_gnss(
-    record: Record,
+    recent: RecentWeather,
     model: Model,
     time_s: Floats,
     pressure_hpa: Floats,
@@ -89,13 +89,13 @@ def _from_gnss(
     humidity_percent: Floats,
 ) -> tuple[Floats, Floats, Floats]:
     """The column, its standard deviation, and flags. The antenna's own weather is preferred."""
-    if not record.delays:
+    if not recent.delays:
         return np.full_like(time_s, np.nan), np.full_like(time_s, np.nan), np.zeros_like(time_s)
     own = {
-        name: lookup(record.delays.time_s, values, time_s)
-        for name, values in record.delays.columns().items()
+        name: lookup(recent.delays.time_s, values, time_s)
+        for name, values in recent.delays.columns().items()
     }
-    site, parameters = record.site, model.manifest["parameters"]
+    site, parameters = recent.site, model.manifest["parameters"]
     own_is_good = water.believable_pressure(site, own["pressure_hpa"], humidity_percent)
     excluded = np.isfinite(own["pressure_hpa"]) & ~own_is_good
     pressure_hpa = np.where(own_is_good, own["pressure_hpa"], pressure_hpa)
@@ -120,11 +120,15 @@ def _from_gnss(
 
 
 def _from_surface(
-    record: Record, model: Model, time_s: Floats, temperature_k: Floats, humidity_percent: Floats
+    recent: RecentWeather,
+    model: Model,
+    time_s: Floats,
+    temperature_k: Floats,
+    humidity_percent: Floats,
 ) -> Floats:
     """The column and its standard deviation, as two rows."""
     features = water.surface_features(
-        **vars(record.site),
+        **vars(recent.site),
         time_s=time_s,
         temperature_k=temperature_k,
         relative_humidity_percent=humidity_percent,
@@ -139,11 +143,11 @@ def _from_surface(
     return estimates
 
 
-def _radiometer_kg_m2(record: Record, time_s: Floats, gnss: Floats) -> Floats:
+def _radiometer_kg_m2(recent: RecentWeather, time_s: Floats, gnss: Floats) -> Floats:
     means = np.full_like(time_s, np.nan)
-    if record.columns:
+    if recent.columns:
         for row in np.flatnonzero(np.isfinite(gnss)):
-            columns = record.columns.between(time_s[row] - COMPARED_S, time_s[row]).iwv_kg_m2
+            columns = recent.columns.between(time_s[row] - COMPARED_S, time_s[row]).iwv_kg_m2
             if len(columns) >= FEWEST_COLUMNS:
                 means[row] = math.fsum(columns.tolist()) / len(columns)
     return means
@@ -182,7 +186,7 @@ PRODUCT = Product(
     ),
     needs=(),
     waits_for=("surface", "gnss", "vapour_columns"),
-    made_from=Record,
+    made_from=RecentWeather,
     compute=compute,
     is_every_step=False,
     needs_model=True,

@@ -4,7 +4,7 @@ import numpy as np
 
 from edged.products.common import estimate
 from edged.products.product import ModelStamp, Product, Results, Variable
-from edged.products.record import Record
+from edged.products.recent_weather import RecentWeather
 from edged.science import temperature_forecast as science
 from edged.science.features import outside
 from edged.science.flags import Flag, Input
@@ -17,25 +17,25 @@ from edged_drivers.samples import Surface
 OVERDUE_S = 12 * HOUR_S
 
 
-def compute(record: Record) -> Results | None:
-    if not (model := record.model):
+def compute(recent: RecentWeather) -> Results | None:
+    if not (model := recent.model):
         return None
-    if not record.forecasts:
+    if not recent.forecasts:
         return None
     parameters = model.manifest["parameters"]
-    new = record.forecasts.between(record.after_s, record.until_s)
+    new = recent.forecasts.between(recent.after_s, recent.until_s)
     if not new:
         return None
     ready = science.is_complete(new, parameters["nwp_fields"])
-    ready |= new.time_s + OVERDUE_S <= record.until_s
+    ready |= new.time_s + OVERDUE_S <= recent.until_s
     if not ready.any():
         return None
     time_s = new.time_s[new.time_s <= new.time_s[ready][-1]]  # a later run ends the wait
 
     since_s = time_s[0] - science.LOOKS_BACK_S
-    runs = record.forecasts.between(since_s, time_s[-1])
-    hours = hourly((record.surface or Surface.of([])).between(since_s, time_s[-1]))
-    features = science.step_features(record.site, runs, hours, runs.time_s.searchsorted(time_s))
+    runs = recent.forecasts.between(since_s, time_s[-1])
+    hours = hourly((recent.surface or Surface.of([])).between(since_s, time_s[-1]))
+    features = science.step_features(recent.site, runs, hours, runs.time_s.searchsorted(time_s))
     inputs = science.model_inputs(features, parameters["features"])
     found = model.run(**inputs)
 
@@ -86,7 +86,7 @@ PRODUCT = Product(
     ),
     needs=("nwp", "surface"),
     waits_for=("surface",),
-    made_from=Record,
+    made_from=RecentWeather,
     compute=compute,
     is_every_step=False,
     needs_model=True,

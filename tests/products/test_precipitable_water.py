@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from edged.models.library import Library
 from edged.products.precipitable_water import compute
-from edged.products.record import Record, VapourColumns
+from edged.products.recent_weather import RecentWeather, VapourColumns
 from edged.science.flags import Flag, Input
 from edged.science.precipitable_water import hydrostatic_delay_mm, water_per_delay
 from edged.science.site import Site
@@ -21,7 +21,7 @@ MODEL = Library(TUCSON).get("precipitable_water")
 
 def water(site=TUCSON, after_s=-inf, until_s=inf, **known):
     known = dict.fromkeys(["surface", "delays", "forecasts", "columns"]) | known
-    return compute(Record(model=MODEL, site=site, after_s=after_s, until_s=until_s, **known))
+    return compute(RecentWeather(model=MODEL, site=site, after_s=after_s, until_s=until_s, **known))
 
 
 def delays(minutes, delay_mm=2195.8, pressure_hpa=930.8, temperature_k=285.85):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from edged.models.library import Library
 from edged.products import all_products
-from edged.products.record import RECORD_S, Record
+from edged.products.recent_weather import RECENT_S, RecentWeather
 from edged.science import cold_wet
 from edged.science.flags import Flag
 from edged.science.rain_features import rain_features
@@ -29,7 +29,7 @@ SITES = {"heavy_rain": BEIJING, "cold_wet_outlook": GUANGZHOU}
 
 
 def compute(name, surface, after_s=-np.inf, until_s=None):
-    record = Record(
+    recent = RecentWeather(
         model=Library(SITES[name]).get(name),
         site=SITES[name],
         after_s=after_s,
@@ -39,7 +39,7 @@ def compute(name, surface, after_s=-np.inf, until_s=None):
         forecasts=None,
         columns=None,
     )
-    return all_products()[name].compute(record)
+    return all_products()[name].compute(recent)
 
 
 def without(surface, *names):
@@ -145,7 +145,7 @@ def test_results_do_not_depend_on_when_they_are_asked_for(name, weather, data):
     whole = compute(name, surface)
     parts, after_s = [], -np.inf
     for until_s in [*weather.time_s[sorted(data.draw(st.lists(rows)))], weather.time_s[-1]]:
-        if part := compute(name, surface.between(after_s - RECORD_S, until_s), after_s, until_s):
+        if part := compute(name, surface.between(after_s - RECENT_S, until_s), after_s, until_s):
             parts.append(part)
             after_s = part.time_s[-1]
     np.testing.assert_equal(np.concatenate([part.flags for part in parts]), whole.flags)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edged.models.library import Library
-from edged.products.record import RECORD_S, Record
+from edged.products.recent_weather import RECENT_S, RecentWeather
 from edged.products.temperature_forecast import OVERDUE_S, compute
 from edged.science.flags import Flag, Input
 from edged.science.site import Site
@@ -57,7 +57,9 @@ def forecast():
 
     def forecast(runs=RUNS, surface=SURFACE, after_s=END_S - 1, until_s=END_S):
         known = {"surface": surface, "forecasts": runs, "delays": None, "columns": None}
-        return compute(Record(model=model, site=SITE, after_s=after_s, until_s=until_s, **known))
+        return compute(
+            RecentWeather(model=model, site=SITE, after_s=after_s, until_s=until_s, **known)
+        )
 
     return forecast
 
@@ -81,7 +83,7 @@ def test_it_learns_the_nwps_bias_and_grows_surer(forecast):
 def test_a_run_alone_equals_the_same_among_many(forecast, number):
     """And so rests neither on later data nor on any that the record has forgotten."""
     now_s = RUNS.time_s[number]
-    kept = [block.between(now_s - RECORD_S, now_s) for block in (RUNS, SURFACE)]
+    kept = [block.between(now_s - RECENT_S, now_s) for block in (RUNS, SURFACE)]
     alone, together = forecast(*kept, now_s - 1, now_s), forecast(after_s=-inf)
     for name, values in alone.values.items():
         assert np.array_equal(values[0], together.values[name][number])

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from edged.models.manifest import covers
 from edged.models.runner import Model
 from edged.products.precipitable_water import compute
-from edged.products.record import Record
+from edged.products.recent_weather import RecentWeather
 from edged.science.site import Site
 from edged_drivers.humidity import saturation_hpa
 from edged_drivers.samples import Surface
@@ -58,7 +58,7 @@ def test_a_users_table_gives_a_local_model_that_the_daemon_runs(tmp_path):
 
     surface = Surface.of([1_711_929_600], temperature_k=[288.15], relative_humidity_percent=[60])
     known = {"surface": surface, "forecasts": None, "delays": None, "columns": None}
-    results = compute(Record(model=model, site=SITE, after_s=0, until_s=np.inf, **known))
+    results = compute(RecentWeather(model=model, site=SITE, after_s=0, until_s=np.inf, **known))
     assert results.values["pwv_surface_kg_m2"] == pytest.approx([20.4], abs=1.5)
 
 

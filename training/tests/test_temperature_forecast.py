@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from edged.models.manifest import covers
 from edged.models.runner import Model
-from edged.products.record import Record
+from edged.products.recent_weather import RecentWeather
 from edged.products.temperature_forecast import compute
 from edged.science.site import Site
 from edged_train.cli import main
@@ -65,7 +65,9 @@ def test_a_users_table_gives_a_model_that_the_daemon_runs_as_it_was_scored(tmp_p
     (station,) = read(tmp_path, made_table())
     first_s = pd.Timestamp(model.manifest["scores"]["test"]["period"][:10], tz="UTC").timestamp()
     known = {"surface": station.hours, "forecasts": station.runs, "delays": None, "columns": None}
-    results = compute(Record(model=model, site=SITE, after_s=first_s - 1, until_s=np.inf, **known))
+    results = compute(
+        RecentWeather(model=model, site=SITE, after_s=first_s - 1, until_s=np.inf, **known)
+    )
     error_k = (
         results.values["temperature_k"] - cases_of([station]).during(first_s, np.inf).observed_k
     )
