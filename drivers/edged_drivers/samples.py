@@ -11,10 +11,15 @@ from numpy.typing import ArrayLike
 
 from edged_drivers.blocks import Block, Booleans, Floats
 
+INFRARED_ZENITH_DEG = 5.0  # this far from the zenith, the path through the air is 0.4 % longer
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Brightness(Block):
-    """A microwave radiometer's spectra, at any pointing."""
+    """A microwave radiometer's spectra, at any pointing.
+
+    An elevation past 90 degrees looks at the side opposite to its azimuth.
+    """
 
     kind = "radiometer"
     axes = ("frequency_ghz",)
@@ -30,10 +35,31 @@ class Brightness(Block):
 class Scan(Brightness):
     """Elevation scans that an instrument keeps apart from its other spectra: a record a view.
 
-    Where a format stamps a whole scan once, its views are stamped a millisecond apart.
+    Where a format stamps a whole scan once, its views are stamped a millisecond apart, and the
+    last has the scan's stamp.
     """
 
     kind = "scan"
+
+    @classmethod
+    def of_whole_scans(
+        cls,
+        time_s: Floats,
+        frequency_ghz: Floats,
+        tb_k: Floats,  # (scan, view, channel)
+        elevation_deg: Floats,  # (scan, view) or (view,), and so is the azimuth
+        azimuth_deg: Floats,
+        rain: Booleans,
+    ) -> Self:
+        scans, views, channels = tb_k.shape
+        return cls(
+            time_s=(time_s[:, None] + 1e-3 * np.arange(1 - views, 1)).ravel(),
+            frequency_ghz=frequency_ghz,
+            tb_k=tb_k.astype(np.float32).reshape(-1, channels),
+            elevation_deg=np.broadcast_to(elevation_deg, (scans, views)).flatten(),
+            azimuth_deg=np.broadcast_to(azimuth_deg, (scans, views)).flatten(),
+            rain=np.repeat(rain, views),
+        )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -49,13 +75,31 @@ class Housekeeping(Block):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Infrared(Block):
-    """Sky temperature from a radiometer's infrared thermometers."""
+    """The zenith's temperature from a radiometer's infrared thermometers.
+
+    A record that was taken off the zenith is NaN.
+    """
 
     kind = "infrared"
     axes = ("wavelength_um",)
 
     wavelength_um: Floats
     sky_temperature_k: Floats  # (record, wavelength)
+
+    @classmethod
+    def of(
+        cls,
+        time_s: Floats,
+        sky_temperature_k: Floats,
+        wavelength_um: ArrayLike = (np.nan,),
+        elevation_deg: Floats | float = 90.0,
+    ) -> Self:
+        """A block from records at any pointing. The wavelength is NaN where it is not known."""
+        wavelengths_um = np.asarray(wavelength_um, np.float64)
+        sky_k = sky_temperature_k.reshape(len(time_s), len(wavelengths_um))
+        is_zenith = np.abs(np.reshape(elevation_deg, (-1, 1)) - 90) <= INFRARED_ZENITH_DEG
+        sky_k = np.where(is_zenith, sky_k, np.nan).astype(np.float32)
+        return cls(time_s=time_s, wavelength_um=wavelengths_um, sky_temperature_k=sky_k)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -224,6 +224,26 @@ def test_an_rpg_count_that_lags_loses_no_record():
     assert_same(decode(rpg.BRT, data)[0][0], block, 0.006)
 
 
+@pytest.mark.parametrize(
+    ("status", "failed"), [(0x05C07F7F, [0]), (0x25C07F7F, [14]), (0xFFFFFFFF, [])]
+)
+def test_rpg_status_words(status, failed):
+    data = struct.pack("<5iBI", rpg.HKD_CODE, 1, 1, 0x20, 600_000_000, 0, status)
+    blocks, _ = decode(rpg.HKD, data)
+    found = [b.humidity_channel_failed.sum() + b.temperature_channel_failed.sum() for b in blocks]
+    assert found == failed
+
+
+@pytest.mark.parametrize(
+    ("angle", "is_zenith"),
+    [(900_000_000, True), (-87_900_000, True), (300_000_000, False), (-900_000_000, False)],
+)
+def test_rpg_infrared_off_the_zenith_has_no_value(angle, is_zenith):
+    _, data, _ = CASE["rpg-irt"].sample(count=1)
+    [block], _ = decode(rpg.IRT, data[:-4] + struct.pack("<i", angle))
+    assert np.isfinite(block.sky_temperature_k).tolist() == [[is_zenith] * 2]
+
+
 def test_rpg_local_time():
     block, _, _ = CASE["rpg-brt"].sample()
     data = rpg_writer.encode(block, is_utc=False)

@@ -25,6 +25,7 @@ AS_UTC = Origin(settings=Settings(timezone=ZoneInfo("UTC")))
 RPG_SITES = ["izana_2023", "juelich_2023", "payerne_2019", "schaffhausen_2023"]
 RPG_SITES += ["unnamed_site_2020", "unnamed_site_2021"]
 RPG_KINDS = {"BRT": "radiometer", "MET": "surface", "IRT": "infrared", "HKD": "housekeeping"}
+RPG_KINDS |= {"BLB": "scan", "BLS": "scan"}
 
 
 def expected(name):
@@ -74,7 +75,9 @@ def test_rpg_files_through_inspect(site):
         summary, kind = inspected(path), RPG_KINDS.get(path.suffix[1:].upper())
         assert summary["kind"] == kind
         if kind is None:
-            assert summary["passed_over"] in ("an elevation scan", "a vendor's product")
+            assert summary["passed_over"] == "a vendor's product"
+            continue
+        if kind == "scan":
             continue
         assert_span(summary, values)
         if kind == "radiometer":
@@ -85,7 +88,7 @@ def test_rpg_files_through_inspect(site):
 @pytest.mark.parametrize("site", RPG_SITES[:4])
 def test_rpg_values(site):
     for path, values in expected(f"rpg_hatpro_{site}"):
-        if (kind := path.suffix[1:].upper()) not in RPG_KINDS:
+        if (kind := path.suffix[1:].upper()) not in RPG_KINDS or kind.startswith("BL"):
             continue
         block, statistics, counts = block_of(path), values["stats"], values["value_counts"]
         if kind == "BRT":
@@ -108,6 +111,29 @@ def test_rpg_values(site):
             assert block.rain.sum() == sum(n for status, n in by_status.items() if status >> 16 & 1)
             absent = {"izana_2023": 1, "schaffhausen_2023": 7}.get(site, 0)
             assert (block.humidity_channel_failed.sum(axis=1) == absent).all()
+
+
+def test_rpg_scans():
+    rpg = shared("formats/samples/rpg_hatpro")
+    for name, scans, views, end_s, first_k, last_k in [
+        ("payerne_2019/C00-V859_190803.BLB", 288, 6, 586483336, 44.18, 239.48),
+        ("lindenberg_2020/200716.BLB", 33, 10, 616550536, 44.82, 241.90),
+        ("juelich_2023/230501_210918_zen.bls", 2, 6, 704668148, 35.20, 222.30),
+    ]:
+        block = block_of(rpg / name)
+        assert (block.kind, len(block)) == ("scan", scans * views)
+        assert block.time_s[views - 1] == end_s + 978_307_200
+        assert (np.diff(block.time_s) > 0).all()
+        assert (block.elevation_deg[::views] == 90).all()
+        assert (block.elevation_deg[views - 1 :: views] < 5.5).all()
+        np.testing.assert_allclose(block.tb_k[[0, views - 1], 0], [first_k, last_k], atol=0.01)
+
+
+def test_only_a_time_reference_of_zero_is_local_time():
+    path = shared("formats/samples/rpg_hatpro/lindenberg_2020/200715.BRT")
+    summary = inspected(path)
+    assert (summary["records"], summary["first_time"]) == (48_884, "2020-07-15T08:43:48Z")
+    assert "note" not in summary
 
 
 def test_radiometrics():

@@ -1,4 +1,4 @@
-"""RPG HATPRO and Airda-HTG3 binary files: BRT, MET, IRT and HKD.
+"""RPG HATPRO and Airda-HTG3 binary files: BRT, BLB, BLS, MET, IRT and HKD.
 
 A file is a little-endian header and then records of one size. The header's record count may lag
 while the file grows, so records are counted from the bytes.
@@ -17,20 +17,22 @@ from edged_drivers.driver import Driver, Origin, StreamFormat
 from edged_drivers.errors import DriverError, Incomplete, PassedOver
 from edged_drivers.formats.radiometer.rpg_records import RecordFinder, Records
 from edged_drivers.local_time import required_zone, utc_from_local
-from edged_drivers.samples import Brightness, Housekeeping, Infrared, Surface
+from edged_drivers.samples import Brightness, Housekeeping, Infrared, Scan, Surface
 from edged_drivers.units import ZERO_CELSIUS_K
 
 EPOCH_S = 978_307_200  # 2001-01-01
 BRT_CODE, MET_CODE, IRT_CODE, HKD_CODE = 666000, 599658944, 671112000, 837854832
+BLB_CODE, BLS_CODE = 567845848, 567846000
 RAIN_BIT = 16  # of the status word
 KM_H_PER_M_S = 3.6
 MAX_CHANNELS = 128
 
 _BRT_FLOAT_ANGLE_CODE, _MET_PLAIN_CODE = 666666, 599658943
 _IRT_PLAIN_CODE, _IRT_FLOAT_ANGLE_CODE = 671112495, 671112496
+_BLB_OLD_CODE = 567845847
+_SCAN_PAUSE_S = 7200
 _PASSED_OVER = {
     "a computed spectrum": (666667, 667000),
-    "an elevation scan": (567845847, 567845848, 567846000),
     "a vendor's product": (
         *(934501978, 934501000, 594811068, 594811000, 780798065, 780798066, 459769847),
         *(117343672, 117343673, 117343674, 117343675, 4567, 7757564, 67777499, 1777786, 454532),
@@ -41,26 +43,27 @@ _PASSED_OVER = {
 @dataclass(frozen=True)
 class _Layout:
     header_bytes: int
-    is_utc: bool
+    time_reference: int  # 0 is local time. UTC is mostly 1, but 7 has been seen
     fields: list[Any]  # of a record, after its time and flag
     block: Callable[[Floats, Records], Block]
+    longest_pause_s: int = 600
+    counted_together: int = 1  # records that the header counts as one
 
     @property
     def record(self) -> np.dtype[np.void]:
         return np.dtype([("time", "<i4"), ("flag", "u1"), *self.fields])
 
 
-def _is_utc(time_reference: int) -> bool:
-    if time_reference not in (0, 1):
-        raise DriverError(f"its header is corrupt: the time reference is {time_reference}")
-    return time_reference == 1
-
-
-def _axis(header: bytes, offset: int) -> Floats:
-    """A count, then that many frequencies or wavelengths."""
+def _count(header: bytes, offset: int, what: str = "channels") -> int:
     (count,) = struct.unpack_from("<i", header, offset)
     if not 1 <= count <= MAX_CHANNELS:
-        raise DriverError(f"its header claims {count} channels; 1 to {MAX_CHANNELS} are possible")
+        raise DriverError(f"its header claims {count} {what}; 1 to {MAX_CHANNELS} are possible")
+    return int(count)
+
+
+def _axis(header: bytes, offset: int, count: int | None = None) -> Floats:
+    """The frequencies or wavelengths after the word at `offset`, which by default counts them."""
+    count = count or _count(header, offset)
     values = np.array(struct.unpack_from(f"<{count}f", header, offset + 4))
     if not ((values > 0) & (values < 1000)).all():
         raise DriverError("its header is corrupt: a channel has an impossible frequency")
@@ -95,7 +98,84 @@ def _brt(header: bytes) -> _Layout:
 
     channels = len(frequency_ghz)
     fields = [("tb", "<f4", (channels,)), ("angle", "<i4" if code == BRT_CODE else "<f4")]
-    return _Layout(16 + 12 * channels, _is_utc(time_reference), fields, block)
+    return _Layout(16 + 12 * channels, time_reference, fields, block)
+
+
+def scan_angles(coded: Floats) -> tuple[Floats, Floats]:
+    """Elevation and azimuth from a scan's list of angles, which seldom holds an azimuth."""
+    with np.errstate(invalid="ignore"):
+        elevation_deg, azimuth_deg = decode_angles(coded.astype(np.float64))
+    if not ((elevation_deg > -90) & (elevation_deg <= 180)).all():
+        raise DriverError("its header is corrupt: a scan has an impossible elevation")
+    # Some versions add 100,000 to every angle, which reads as an azimuth of 100.
+    return elevation_deg.round(1), np.where(np.isin(azimuth_deg, (0, 100)), np.nan, azimuth_deg)
+
+
+def whole_scans(
+    time_s: Floats, flag: NDArray[Any], frequency_ghz: Floats, tb_k: Floats, angles: Floats
+) -> Scan:
+    """From BLB records: `tb_k` is (scan, channel, angle), with the air's temperature last."""
+    elevation_deg, azimuth_deg = scan_angles(angles)
+    is_far_side = (flag >> 1 & 3 == 1)[:, None]  # 2 is the mean of both sides
+    return Scan.of_whole_scans(
+        time_s,
+        frequency_ghz,
+        tb_k[:, :, : len(angles)].swapaxes(1, 2),
+        np.where(is_far_side, 180 - elevation_deg, elevation_deg),
+        azimuth_deg,
+        flag & 1 == 1,
+    )
+
+
+def _scan_header(header: bytes) -> tuple[int, int, Floats, Floats]:
+    """Its size, the time reference, the frequencies and the coded angles."""
+    is_old = struct.unpack_from("<i", header)[0] == _BLB_OLD_CODE
+    channels = None if is_old else _count(header, 8)
+    offset = 12 + 8 * channels if channels else 8 + 8 * 14  # past the extremes
+    (time_reference,) = struct.unpack_from("<i", header, offset)
+    offset += 4 * is_old
+    frequency_ghz = _axis(header, offset, channels)
+    offset += 4 + 4 * len(frequency_ghz)
+    count = _count(header, offset, "angles")
+    angles = np.array(struct.unpack_from(f"<{count}f", header, offset + 4))
+    scan_angles(angles)
+    return offset + 4 + 4 * count, time_reference, frequency_ghz, angles
+
+
+def _blb(header: bytes) -> _Layout:
+    size, time_reference, frequency_ghz, angles = _scan_header(header)
+
+    def block(time_s: Floats, records: Records) -> Block:
+        return whole_scans(time_s, records["flag"], frequency_ghz, records["tb"], angles)
+
+    fields = [("tb", "<f4", (len(frequency_ghz), len(angles) + 1))]
+    return _Layout(size, time_reference, fields, block, _SCAN_PAUSE_S)
+
+
+def _bls(header: bytes) -> _Layout:
+    size, time_reference, frequency_ghz, angles = _scan_header(header)
+    listed_deg, _ = scan_angles(angles)
+    # The views come in the header's order, but the vendor labels them in the reverse order. The
+    # labels still give each view's place in its scan, which a count would not after damage.
+    (first_label,) = struct.unpack_from("<i", header, size + 9 + 4 * len(frequency_ghz))
+    first_deg = decode_angles(np.array([first_label]))[0][0]
+    is_reversed = abs(first_deg - listed_deg[0]) > abs(first_deg - listed_deg[-1])
+    labels_deg = listed_deg[::-1] if is_reversed else listed_deg
+
+    def block(time_s: Floats, records: Records) -> Block:
+        label_deg, azimuth_deg = decode_angles(records["angle"])
+        off_deg = abs(label_deg[:, None] - labels_deg)
+        return Scan(
+            time_s=time_s,
+            frequency_ghz=frequency_ghz,
+            tb_k=records["tb"].copy(),
+            elevation_deg=np.where(off_deg.min(1) < 0.5, listed_deg[off_deg.argmin(1)], np.nan),
+            azimuth_deg=azimuth_deg,
+            rain=records["flag"] & 1 == 1,
+        )
+
+    fields = [("air", "<f4"), ("tb", "<f4", (len(frequency_ghz),)), ("angle", "<i4")]
+    return _Layout(size, time_reference, fields, block, _SCAN_PAUSE_S, len(angles))
 
 
 def _met(header: bytes) -> _Layout:
@@ -115,7 +195,13 @@ def _met(header: bytes) -> _Layout:
             measured["wind_speed_m_s"] /= KM_H_PER_M_S
         return Surface.of(time_s, **measured)
 
-    return _Layout(offset + 4, _is_utc(time_reference), [(name, "<f4") for name in names], block)
+    return _Layout(offset + 4, time_reference, [(name, "<f4") for name in names], block)
+
+
+def infrared_elevation_deg(coded: NDArray[Any]) -> Floats:
+    """A thermometer whose angle is not kept says 0 or a little less, and looks at the zenith."""
+    elevation_deg, _ = decode_angles(coded)
+    return np.where((elevation_deg > -15) & (elevation_deg <= 0), 90, elevation_deg)
 
 
 def _irt(header: bytes) -> _Layout:
@@ -125,11 +211,26 @@ def _irt(header: bytes) -> _Layout:
 
     def block(time_s: Floats, records: Records) -> Block:
         sky_k = records["celsius"] + ZERO_CELSIUS_K
-        return Infrared(time_s=time_s, wavelength_um=wavelength_um, sky_temperature_k=sky_k)
+        elevation_deg = 90.0 if plain else infrared_elevation_deg(records["angle"])
+        return Infrared.of(time_s, sky_k, wavelength_um, elevation_deg)
 
     count = len(wavelength_um)
-    fields = [("celsius", "<f4", (count,))] + [("angle", "V4")] * (not plain)
-    return _Layout(20 if plain else 24 + 4 * count, _is_utc(time_reference), fields, block)
+    angle = ("angle", "<i4" if code == IRT_CODE else "<f4")
+    fields = [("celsius", "<f4", (count,))] + [angle] * (not plain)
+    return _Layout(20 if plain else 24 + 4 * count, time_reference, fields, block)
+
+
+def housekeeping(time_s: Floats, status: NDArray[Any]) -> Housekeeping:
+    octets = status.astype("<u4").view(np.uint8).reshape(-1, 4)
+    bits = np.unpackbits(octets, axis=1, bitorder="little").view(np.bool_)
+    # A receiver fails with its noise diode, or when its thermal stability reads "bad". Both are
+    # calibrated on the ambient target, so both fail when its two thermometers disagree.
+    return Housekeeping(
+        time_s=time_s,
+        humidity_channel_failed=~bits[:, 0:7] | ~bits[:, [22]] | bits[:, [25]] | bits[:, [29]],
+        temperature_channel_failed=~bits[:, 8:15] | ~bits[:, [23]] | bits[:, [27]] | bits[:, [29]],
+        rain=bits[:, RAIN_BIT],
+    )[~bits[:, 31]]  # the unused bit is set in words that were never filled in
 
 
 def _hkd(header: bytes) -> _Layout:
@@ -139,17 +240,10 @@ def _hkd(header: bytes) -> _Layout:
     unused_bytes = sum(size for bit, size in enumerate((8, 16, 8, 4, 4)) if selection >> bit & 1)
 
     def block(time_s: Floats, records: Records) -> Block:
-        bits = np.unpackbits(records["status"], axis=1, bitorder="little").view(np.bool_)
-        # A receiver fails with its noise diode, or when its thermal stability reads "bad".
-        return Housekeeping(
-            time_s=time_s,
-            humidity_channel_failed=~bits[:, 0:7] | ~bits[:, [22]] | bits[:, [25]],
-            temperature_channel_failed=~bits[:, 8:15] | ~bits[:, [23]] | bits[:, [27]],
-            rain=bits[:, RAIN_BIT].copy(),
-        )
+        return housekeeping(time_s, records["status"])
 
-    fields = [("unused", "u1", (unused_bytes,)), ("status", "u1", (4,))]
-    return _Layout(16, _is_utc(time_reference), fields, block)
+    fields = [("unused", "u1", (unused_bytes,)), ("status", "<u4")]
+    return _Layout(16, time_reference, fields, block)
 
 
 class _Decoder:
@@ -158,7 +252,7 @@ class _Decoder:
         self._zone = origin.settings.timezone
         self._header = b""
         self._layout: _Layout | None = None
-        self._finder = RecordFinder()
+        self._finder: RecordFinder
         self._records_claimed = 0
         self.damaged = 0
 
@@ -171,12 +265,16 @@ class _Decoder:
                 return []
             if len(self._header) < layout.header_bytes:
                 return []
-            (self._records_claimed,) = struct.unpack_from("<i", self._header, 4)
+            (count,) = struct.unpack_from("<i", self._header, 4)
+            self._records_claimed = count * layout.counted_together
+            self._finder = RecordFinder(layout.record, layout.longest_pause_s)
             self._layout, data, self._header = layout, self._header[layout.header_bytes :], b""
         return self._blocks(self._layout, data)
 
     def finish(self) -> list[Block]:
         if self._layout is None:
+            if self._header[4:8] == bytes(4):  # it claims no record
+                return []
             raise Incomplete("it is cut off inside its header")
         blocks = self._blocks(self._layout, b"", has_ended=True)
         missing = self._records_claimed - self._finder.found
@@ -187,12 +285,12 @@ class _Decoder:
         return blocks
 
     def _blocks(self, layout: _Layout, data: bytes, *, has_ended: bool = False) -> list[Block]:
-        records, damaged = self._finder.take(data, layout.record, has_ended=has_ended)
+        records, damaged = self._finder.take(data, has_ended=has_ended)
         self.damaged += damaged
         if not len(records):
             return []
         time_s: Floats = records["time"] + np.float64(EPOCH_S)
-        if not layout.is_utc:
+        if layout.time_reference == 0:
             time_s = utc_from_local(time_s, required_zone(self._zone))
             self.damaged += int(np.isnan(time_s).sum())
             time_s, records = time_s[~np.isnan(time_s)], records[~np.isnan(time_s)]
@@ -221,12 +319,14 @@ def _passed_over(what: str) -> StreamFormat:
 
 
 BRT = _format("rpg-brt", _brt, BRT_CODE, _BRT_FLOAT_ANGLE_CODE)
+BLB = _format("rpg-blb", _blb, BLB_CODE, _BLB_OLD_CODE)
+BLS = _format("rpg-bls", _bls, BLS_CODE)
 MET = _format("rpg-met", _met, MET_CODE, _MET_PLAIN_CODE)
 IRT = _format("rpg-irt", _irt, IRT_CODE, _IRT_FLOAT_ANGLE_CODE, _IRT_PLAIN_CODE)
 HKD = _format("rpg-hkd", _hkd, HKD_CODE)
 
 DRIVER = Driver(
     kinds=("radiometer", "housekeeping", "surface"),
-    formats=(BRT, MET, IRT, HKD, *map(_passed_over, _PASSED_OVER)),
+    formats=(BRT, BLB, BLS, MET, IRT, HKD, *map(_passed_over, _PASSED_OVER)),
     wait_s=180,  # its own weather records pause for up to 86 s
 )

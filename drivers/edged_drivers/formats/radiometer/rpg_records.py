@@ -11,23 +11,23 @@ from edged_drivers.blocks import Integers
 
 _YEAR_S = 366 * 86_400  # a stamp in RPG's first year is zeroed bytes or a clock never set
 _LONGEST_GAP_S = 30 * 86_400  # within one file
-_LONGEST_PAUSE_S = 600  # between records while measuring
 _LOOK_AHEAD = 4096  # bounds the work that each piece of damage causes
 
 Records = NDArray[np.void]  # each starts with its int32 "time"
 
 
 class RecordFinder:
-    def __init__(self) -> None:
+    def __init__(self, record: np.dtype[np.void], longest_pause_s: int) -> None:
+        self._record = record
+        self._longest_pause_s = longest_pause_s  # between records while measuring
         self.found = 0
         self.pending = b""
         self._last_stamp: int | None = None
         self._is_lost = False
 
-    def take(
-        self, more: bytes, record: np.dtype[np.void], *, has_ended: bool
-    ) -> tuple[Records, int]:
+    def take(self, more: bytes, *, has_ended: bool) -> tuple[Records, int]:
         """The records that `more` completes, and the number of damaged places among them."""
+        record = self._record
         data, start, size = self.pending + more, 0, record.itemsize
         runs, damaged = [np.empty(0, record)], 0
         while count := min((len(data) - start) // size, _LOOK_AHEAD):
@@ -42,7 +42,7 @@ class RecordFinder:
             damaged += self._is_lost
             # A record that holds the next stamp is torn if damage follows, so it has to wait.
             may_be_torn = good and (self._is_lost or not has_ended)
-            if may_be_torn and _holds_next_stamp(data, start + (good - 1) * size, size):
+            if may_be_torn and self._holds_next_stamp(data, start + (good - 1) * size, size):
                 good -= 1
             runs.append(run[:good])
             self.found += good
@@ -64,7 +64,8 @@ class RecordFinder:
         for offset in range(start, end, _LOOK_AHEAD):
             count = min(end - offset, _LOOK_AHEAD)
             first, second = (_stamps_at_each_byte(data, offset + by, count) for by in (0, size))
-            fits = (first >= _YEAR_S) & (second > first) & (second - first <= _LONGEST_PAUSE_S)
+            fits = (first >= _YEAR_S) & (second > first)
+            fits &= second - first <= self._longest_pause_s
             if self._last_stamp is not None and self.found > 1:  # a lone one may be the damage
                 fits &= abs(first - self._last_stamp) <= _LONGEST_GAP_S
             if fits.any():
@@ -72,12 +73,11 @@ class RecordFinder:
                 return offset + int(fits.argmax())
         return max(start, end)
 
+    def _holds_next_stamp(self, data: bytes, start: int, size: int) -> bool:
+        stamps = _stamps_at_each_byte(data, start, size - 3)
+        later_s = stamps[1:] - stamps[0]
+        return bool(((later_s >= 0) & (later_s <= self._longest_pause_s)).any())
+
 
 def _stamps_at_each_byte(data: bytes, start: int, count: int) -> Integers:
     return np.ndarray(count, "<i4", data, start, strides=1).astype(np.int64)
-
-
-def _holds_next_stamp(data: bytes, start: int, size: int) -> bool:
-    stamps = _stamps_at_each_byte(data, start, size - 3)
-    later_s = stamps[1:] - stamps[0]
-    return bool(((later_s >= 0) & (later_s <= _LONGEST_PAUSE_S)).any())

@@ -7,7 +7,7 @@ import numpy as np
 
 from edged_drivers.blocks import Block, Floats
 from edged_drivers.formats.radiometer import rpg
-from edged_drivers.samples import Brightness, Housekeeping, Infrared, Surface
+from edged_drivers.samples import Brightness, Housekeeping, Infrared, Scan, Surface
 from edged_drivers.units import ZERO_CELSIUS_K
 
 _HEALTHY_STATUS = 0x05C07F7F
@@ -15,7 +15,7 @@ _ZENITH_ANGLE = 900_000_000
 
 
 def encode(block: Block, *, is_utc: bool = True) -> bytes:
-    """A whole BRT, MET, IRT or HKD file, as the block's kind decides."""
+    """A whole BRT, BLB, MET, IRT or HKD file, as the block's kind decides."""
     return b"".join(encode_parts(block, is_utc=is_utc))
 
 
@@ -23,6 +23,8 @@ def encode_parts(block: Block, *, is_utc: bool = True) -> tuple[bytes, bytes]:
     """The header and the records apart, so that records can be appended to a growing file."""
     count, reference = len(block), int(is_utc)
     match block:
+        case Scan():
+            return _whole_scans(block, reference)
         case Brightness():
             header = struct.pack("<4i", rpg.BRT_CODE, count, reference, len(block.frequency_ghz))
             header += _floats(block.frequency_ghz, *_extremes(block.tb_k))
@@ -58,6 +60,19 @@ def encode_parts(block: Block, *, is_utc: bool = True) -> tuple[bytes, bytes]:
             header = struct.pack("<4i", rpg.HKD_CODE, count, reference, 0x20)
             return header, _records(block, np.zeros(count), status.astype("<u4"))
     raise TypeError(f"RPG files do not hold {block.kind} records")
+
+
+def _whole_scans(block: Scan, reference: int) -> tuple[bytes, bytes]:
+    """Every scan has the angles of the first, and ends where the first angle comes again."""
+    angles = block.elevation_deg[: len(np.unique(block.elevation_deg))] if len(block) else [90.0]
+    views, channels = len(angles), len(block.frequency_ghz)
+    last = block[views - 1 :: views]
+    tb_k = block.tb_k[: views * len(last)].reshape(-1, views, channels).swapaxes(1, 2)
+    header = struct.pack("<3i", rpg.BLB_CODE, len(last), channels) + _floats(*_extremes(block.tb_k))
+    header += struct.pack("<i", reference) + _floats(block.frequency_ghz)
+    header += struct.pack("<i", views) + _floats(np.array(angles))
+    with_air_k = np.pad(tb_k, ((0, 0), (0, 0), (0, 1)), constant_values=np.nan)
+    return header, _records(last, last.rain, with_air_k.astype("<f4"))
 
 
 def _extremes(values: Floats) -> tuple[Floats, Floats]:
