@@ -1,19 +1,14 @@
-"""What the page can ask for: its own files, the station, and the messages of a period."""
+"""What the page can ask for: the station, and the messages of a period."""
 
-import gzip
-import io
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
-from importlib.resources import files
-from importlib.resources.abc import Traversable
-from typing import Self
+from pathlib import Path
 
 import orjson
 
 from edged.archive.history import History
-from edged.config import Config
 from edged.errors import EdgedError
+from edged.identity import Identity
 from edged.messages.description import describe
 from edged.messages.encoding import Message
 from edged.messages.status import Status
@@ -27,14 +22,6 @@ Query = Mapping[str, str]
 POLL_S = 10
 SIMULATED_POLL_S = 1  # where time runs fast
 _LAST_TIME_S = 2**33  # the year 2242
-_JSON = "application/json"
-_TYPES = {
-    "html": "text/html; charset=utf-8",
-    "css": "text/css; charset=utf-8",
-    "js": "text/javascript; charset=utf-8",
-    "svg": "image/svg+xml",
-    "txt": "text/plain; charset=utf-8",
-}
 
 
 class BadRequest(Exception):
@@ -42,64 +29,34 @@ class BadRequest(Exception):
 
 
 @dataclass(frozen=True)
-class Answer:
-    """Held compressed, so that a slow browser ties up little memory."""
-
-    content_type: str
-    gzipped: bytes
-
-    @classmethod
-    def of(cls, content_type: str, parts: Iterable[bytes]) -> Self:
-        packed = io.BytesIO()
-        with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=1) as file:
-            file.writelines(parts)
-        return cls(content_type, packed.getvalue())
-
-    @classmethod
-    def text(cls, text: str) -> Self:
-        return cls.of(_TYPES["txt"], [text.encode(errors="replace")])
-
-    def plain(self) -> bytes:
-        return gzip.decompress(self.gzipped)
-
-
 class Answers:
-    def __init__(self, config: Config, status: Callable[[], Status | None]) -> None:
-        self._station = config.station
-        self._poll_s = SIMULATED_POLL_S if config.simulated_clock else POLL_S
-        self._status = status
-        static = {f"/{file.name}": file for file in (files(__package__) / "static").iterdir()}
-        static["/"] = static["/index.html"]
-        self.routes: dict[str, Callable[[Query], Answer]] = {
-            **{path: partial(_file, file) for path, file in static.items()},
-            "/api/station": self._describe,
-            "/api/period": self._period,
-            "/api/news": self._news,
-        }
+    """Each is JSON, in parts."""
 
-    def _history(self) -> History:
-        return History(self._station.data_dir, self._station.identity)
+    data_dir: Path
+    identity: Identity
+    status: Status | None
+    is_simulated: bool = False
 
-    def _describe(self, _query: Query) -> Answer:
-        with self._history() as history:
+    def station(self, _query: Query) -> Iterator[bytes]:
+        with History(self.data_dir, self.identity) as history:
             days_s = history.days()
         products = list(all_products().values())
         station = {
-            "description": orjson.Fragment(describe(self._station.identity, [], products)),
+            "description": orjson.Fragment(describe(self.identity, [], products)),
             "scheduled": [one.name for one in products if not one.is_every_step],
             "days_s": days_s,
-            "poll_s": self._poll_s,
+            "poll_s": SIMULATED_POLL_S if self.is_simulated else POLL_S,
             "colours": {
                 "humidity": HUMIDITY_COLOURS,
                 "temperature": TEMPERATURE_COLOURS,
                 "gaps": GAP_COLOURS,
             },
         }
-        return Answer.of(_JSON, [orjson.dumps(station)])
+        yield orjson.dumps(station)
 
-    def _period(self, query: Query) -> Answer:
+    def period(self, query: Query) -> Iterator[bytes]:
         """The 24 hours up to `end_s`, or the newest 24 hours."""
-        with self._history() as history:
+        with History(self.data_dir, self.identity) as history:
             end_s = _seconds(query, "end_s") if "end_s" in query else _newest_s(history)
             problems: list[str] = []
 
@@ -112,11 +69,11 @@ class Answers:
                     store = history.store
                     return store.messages(product.name, start_s, end_s) if store else []
 
-            return Answer.of(_JSON, self._body(find, problems))
+            yield from self._body(find, problems)
 
-    def _news(self, query: Query) -> Answer:
+    def news(self, query: Query) -> Iterator[bytes]:
         """The status, and for each product in the query the messages after the time given."""
-        with self._history() as history:
+        with History(self.data_dir, self.identity) as history:
             end_s = _newest_s(history) if query else 0
 
             def find(product: Product) -> list[Message]:
@@ -125,7 +82,7 @@ class Answers:
                 start_s = max(_seconds(query, product.name), _start_s(product, end_s))
                 return history.store.messages(product.name, start_s, end_s)
 
-            return Answer.of(_JSON, self._body(find, []))
+            yield from self._body(find, [])
 
     def _body(
         self, find: Callable[[Product], list[Message]], problems: list[str]
@@ -137,11 +94,7 @@ class Answers:
             for message in find(product):
                 yield comma + message.payload
                 comma = b","
-        yield b"]," + orjson.dumps({"status": self._status(), "problems": problems})[1:]
-
-
-def _file(file: Traversable, _query: Query) -> Answer:
-    return Answer.of(_TYPES.get(file.name.rpartition(".")[2], _TYPES["txt"]), [file.read_bytes()])
+        yield b"]," + orjson.dumps({"status": self.status, "problems": problems})[1:]
 
 
 def _seconds(query: Query, key: str) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from edged.archive.folder import write_day
-from edged.page.server import Page
+from edged.daemon.status.page import StationPage
 from edged.products import all_products
 from edged.science.flags import Flag
 from tests import made_up
@@ -100,7 +100,7 @@ def test_it_draws_the_days_explains_gaps_and_says_when_the_daemon_is_gone(tmp_pa
     write_day(folder, identity, DAY_S - 2 * 86_400, humidity(earlier_s[:480], 2), [])
     raining = (today_s > DAY_S + 6 * 3600) & (today_s <= DAY_S + 9 * 3600)
     made_up.store(config, humidity(today_s, 98, raining))
-    with closing(Page(config, lambda: status("radiometer"))) as page:
+    with closing(StationPage(config, lambda: status("radiometer"))) as page:
         tab = visit(page.url)
         expect(tab.locator("#profile-time")).to_have_text("3 Aug 12:00 UTC")
         expect(tab.locator("#gaps li")).to_have_text(["06:00\u201309:00Rain"])
@@ -126,7 +126,7 @@ def test_on_a_phone_everything_fits_and_names_stay_text(tmp_path, visit):
     config = made_up.station(tmp_path, name=MARKUP)
     time_s = step_times(1, 480)
     made_up.store(config, every_product(time_s))
-    with closing(Page(config, lambda: status(MARKUP))) as page:
+    with closing(StationPage(config, lambda: status(MARKUP))) as page:
         tab = visit(page.url, viewport={"width": 320, "height": 740}, has_touch=True)
         expect(tab.locator("#health tbody th b")).to_have_text([MARKUP, "broker"])
         expect(tab.locator("h1")).to_have_text(MARKUP)

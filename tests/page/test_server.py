@@ -1,4 +1,5 @@
 import json
+import select
 import socket
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
@@ -7,11 +8,10 @@ from urllib.parse import urlsplit
 import pytest
 
 from edged.archive.folder import write_day
+from edged.daemon.status.page import StationPage
 from edged.page import server
-from edged.page.server import Page
 from tests import made_up
 from tests.made_up import DAY_S, all_messages, every_product, step_times
-from tests.support import wait_until
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def config(tmp_path):
 
 @pytest.fixture
 def page(config):
-    with closing(Page(config, lambda: None)) as page:
+    with closing(StationPage(config, lambda: None)) as page:
         yield page
 
 
@@ -76,32 +76,33 @@ def test_it_serves_only_its_own_files_and_only_under_a_local_name(page):
     assert home.getheader("Content-Security-Policy").startswith("default-src 'none'")
     assert get(page, "/api/station", Host="station.example").status == 403
     assert get(page, "/../server.py").status == 404
-    assert get(page, "/", "POST").status == 501
+    assert get(page, "/", "POST").status == 405
     for wrong in ("noon", "nan", "1e300"):
         assert get(page, f"/api/period?end_s={wrong}").status == 400
 
 
-def test_a_taken_port_is_an_os_error_and_is_free_again_after_closing(tmp_path, config):
-    first = Page(config, lambda: None)
+def test_a_taken_port_is_tried_again(tmp_path, config):
+    first = StationPage(config, lambda: None)
     assert get(first, "/").status == 200
     same = made_up.station(tmp_path, page=f"port = {urlsplit(first.url).port}")
-    with pytest.raises(OSError, match="in use"):
-        Page(same, lambda: None)
-    first.close()
-    with closing(Page(same, lambda: None)) as second:
+    with closing(StationPage(same, lambda: None)) as second:
+        assert second.url is None
+        first.close()
+        second.open()
         assert get(second, "/").status == 200
 
 
-def test_stalled_browsers_are_limited_in_number_and_in_time(page, monkeypatch):
-    monkeypatch.setattr(server._Handler, "timeout", 200)
+def test_stalled_browsers_are_limited_in_number_and_in_time(config, monkeypatch):
+    monkeypatch.setattr(server, "MAX_SILENCE_S", 200)
     with ExitStack() as stack:
+        page = stack.enter_context(closing(StationPage(config, lambda: None)))
         stalled = [stack.enter_context(connect(page)) for _ in range(server.MAX_CONNECTIONS - 1)]
-        assert get(page, "/").status == 200
-        wait_until(lambda: len(page._server._opened_s) == len(stalled))
+        assert get(page, "/").getheader("Connection") == "close"
         stalled.append(stack.enter_context(connect(page)))
-        assert stack.enter_context(connect(page)).recv(1) == b""
+        waiting = stack.enter_context(connect(page))
+        waiting.sendall(b"GET / HTTP/1.0\r\n\r\n")
+        assert not select.select([waiting], [], [], 0.5)[0]
+        stalled.pop().close()
+        assert waiting.recv(15) == b"HTTP/1.0 200 OK"
         monkeypatch.setattr(server, "MAX_CONNECTION_S", 0)
         assert {connection.recv(1) for connection in stalled} == {b""}
-        monkeypatch.undo()
-    wait_until(lambda: not page._server._opened_s)
-    assert get(page, "/").status == 200

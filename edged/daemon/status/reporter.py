@@ -1,6 +1,5 @@
 """Puts the station's status together, for the broker, the page and `edged status`."""
 
-import logging
 import shutil
 import time
 from contextlib import suppress
@@ -13,6 +12,7 @@ from edged.config import Config
 from edged.daemon import systemd
 from edged.daemon.mqtt.publisher import Publisher
 from edged.daemon.station import Station
+from edged.daemon.status.page import StationPage
 from edged.daemon.status.products import ProductHealth, product_health
 from edged.daemon.upkeep import Upkeep
 from edged.messages.description import describe
@@ -28,12 +28,9 @@ from edged.messages.status import (
     Status,
 )
 from edged.models.runner import Model
-from edged.page.server import Page
 from edged.science.days import DAY_S
 from edged.store.outbox import Outbox
 from edged.store.writer import SET_ASIDE, Store, StoreError
-
-log = logging.getLogger(__name__)
 
 LONGEST_MAINTENANCE_S = 12 * 3600
 
@@ -54,15 +51,14 @@ class Reporter:
         self._backlog: tuple[int, float | None] = (0, None)
         self._store_mb = 0.0
         self._described: list[Model] = []
-        self._page: Page | None = None
-        self._open_page()
+        self._page = StationPage(config, lambda: self._status)
 
     def report(self) -> None:
         if self._described != (models := self._station.pipeline.models()):
             self._describe(models)
         is_due = time.monotonic() - self._reported_at >= REPORT_EVERY_S
         if is_due:
-            self._open_page()
+            self._page.open()
         self._status = status = self._gather()
         gist: list[object] = [status["problems"], status["broker"], status["products"], models]
         gist += [
@@ -86,17 +82,7 @@ class Reporter:
             path.with_suffix(".new").replace(path)
 
     def close(self) -> None:
-        if self._page:
-            self._page.close()
-
-    def _open_page(self) -> None:
-        if self._page or not self._config.page.enabled:
-            return
-        try:
-            self._page = Page(self._config, lambda: self._status)
-            log.info("The station page is at %s", self._page.url)
-        except OSError as error:
-            log.warning("No station page on port %s: %s", self._config.page.port, error)
+        self._page.close()
 
     def _describe(self, models: list[Model]) -> None:
         self._described, products = models, self._station.pipeline.products()
@@ -134,7 +120,7 @@ class Reporter:
             clock=clock,
             models={each.manifest["name"]: each.manifest["version"] for each in self._described},
             maintenance=maintenance,
-            page_url=self._page.url if self._page else None,
+            page_url=self._page.url,
         )
 
     def _broker(self, problems: list[str]) -> BrokerStatus:
