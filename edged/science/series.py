@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from edged.science.days import DAY_S
-from edged.science.guards.readings import DRIEST_PERCENT, SAME, SATURATED_PERCENT
-from edged_drivers.blocks import Floats, Integers
+from edged.science.stuck_sensors import STUCK_S, dead_or_stuck, follow
+from edged_drivers.blocks import Floats
 from edged_drivers.samples import Surface
 
 if TYPE_CHECKING:
@@ -19,10 +19,6 @@ OLDEST_READING_S = 1800  # lets in a logger that reports on the half hour
 TOLERATED_RAIN_GAP_S = 1200  # a 15-minute logger leaves such gaps among ten-minute periods
 HOURS_FOR_DAILY_MEAN = 20
 HOURS_FOR_DAILY_RAIN = 22
-# A sensor is stuck after this many repeats: three or four hours of ten-minute means. Readings are
-# counted, not hours, because an hourly record in whole degrees does rest for half a day.
-STUCK_REPEATS = {"pressure_hpa": 24, "temperature_k": 18, "relative_humidity_percent": 18}
-OPEN_CIRCUIT_K = 233.15  # -40 degC, where the scale of most analogue probes starts
 
 _READINGS = (
     "pressure_hpa",
@@ -57,14 +53,9 @@ def latest(
 
 def trusted(surface: Surface) -> Surface:
     """With NaN for the readings of a dead or stuck sensor. Each is judged by those before it."""
-    repeats = {name: _repeats(getattr(surface, name)) for name in STUCK_REPEATS}
-    faulty = {name: repeats[name] >= limit for name, limit in STUCK_REPEATS.items()}
-    at_the_stop = np.abs(surface.temperature_k - OPEN_CIRCUIT_K) < 0.005
-    faulty["temperature_k"] |= at_the_stop & (repeats["temperature_k"] > 0)
-    faulty["relative_humidity_percent"] &= surface.relative_humidity_percent < SATURATED_PERCENT
-    faulty["relative_humidity_percent"] |= surface.relative_humidity_percent < DRIEST_PERCENT
-    kept = {name: np.where(rows, np.nan, getattr(surface, name)) for name, rows in faulty.items()}
-    return replace(surface, **kept)
+    values = np.column_stack([getattr(surface, name) for name in STUCK_S])
+    values[dead_or_stuck(surface.time_s, follow(None, surface.time_s, values))] = np.nan
+    return replace(surface, **dict(zip(STUCK_S, values.T, strict=True)))
 
 
 def hourly(surface: Surface) -> Surface:
@@ -95,16 +86,6 @@ def daily(hours: Surface, day_ends_s: float = 0) -> "pd.DataFrame":
             "rain_mm": days["rain_mm"].sum(min_count=HOURS_FOR_DAILY_RAIN),
         }
     )
-
-
-def _repeats(values: Floats) -> Integers:
-    """How many of the readings just before each one were the same."""
-    present = np.isfinite(values)
-    order = np.arange(present.sum())
-    same = np.abs(np.diff(values[present], prepend=np.nan)) < SAME
-    repeats = np.zeros(len(values), int)
-    repeats[present] = order - np.maximum.accumulate(np.where(same, 0, order))
-    return repeats
 
 
 def _hourly_rain_mm(surface: Surface, hour_s: Floats) -> Floats:
