@@ -13,7 +13,8 @@ import orjson
 from edged.cli.options import config_option
 from edged.config import Config
 from edged.daemon.lock import is_running
-from edged.messages.status import FILE_NAME, LOW_DISK_MB, REPORT_EVERY_S
+from edged.messages.status import FILE_NAME, LOW_DISK_MB, SILENT_AFTER_S, detailed, with_problems
+from edged.problems import Problem
 
 
 @click.command()
@@ -30,24 +31,27 @@ def _status(station: str, data_dir: Path) -> dict[str, Any]:
     """The daemon's last word, and what it could not say itself."""
     path, problems = data_dir / FILE_NAME, []
     status: dict[str, Any] = {"station": station, "state": "online", "problems": []}
+    heard_s = time.time()
     try:
         status |= orjson.loads(path.read_bytes())
-        if time.time() - path.stat().st_mtime > 4 * REPORT_EVERY_S:
-            problems = ["the daemon has stopped reporting"]
+        if time.time() - (heard_s := path.stat().st_mtime) > SILENT_AFTER_S:
+            problems = [Problem("daemon_not_reporting", "the daemon has stopped reporting")]
     except (FileNotFoundError, orjson.JSONDecodeError):
-        problems = ["the daemon has not reported yet"]
+        problems = [Problem("daemon_not_reporting", "the daemon has not reported yet")]
     if not is_running(data_dir):
-        status["state"], problems = "offline", ["the daemon is not running"]
+        status["state"] = "offline"
+        problems = [Problem("daemon_stopped", "the daemon is not running")]
     if data_dir.exists() and shutil.disk_usage(data_dir).free / 1e6 < LOW_DISK_MB:
-        problems.append(f"the disk of {data_dir} is full or nearly so")
-    status["problems"] = list(dict.fromkeys(problems + status["problems"]))
-    return status | {"healthy": not status["problems"]}
+        problems.append(Problem("disk_full", f"the disk of {data_dir} is full or nearly so"))
+    return with_problems(status, detailed(problems, heard_s))
 
 
 def _lines(status: dict[str, Any]) -> Iterator[str]:
     verdict = "healthy" if status["healthy"] else "NOT HEALTHY"
     yield f"{status['station']}: {status['state']}, {verdict}"
-    yield from (f"  ! {problem}" for problem in status["problems"])
+    for problem in status["problem_details"]:
+        yield f"  ! {problem['text']}"
+        yield "    {severity} since {start} ({code}). {advice}".format_map(problem)
     if "time" not in status:
         return
     yield f"\nInstruments, as of {status['time']}"

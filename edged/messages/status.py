@@ -1,18 +1,47 @@
 """The status message: a station's health as subscribers, the page and `edged status` see it."""
 
-from typing import Literal
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Annotated, Any, Literal, NotRequired
 
+import orjson
+from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
+
+from edged.messages.encoding import SCHEMA, iso_time
+from edged.problems import CODES, UNLISTED, Problem, Severity
 
 FILE_NAME = "status.json"  # in the data folder
 REPORT_EVERY_S = 30
+SILENT_AFTER_S = 4 * REPORT_EVERY_S
 LOW_DISK_MB = 50
+
+
+def seconds(time: str) -> float:
+    return datetime.fromisoformat(time).timestamp()
+
+
+Time = Annotated[
+    str,
+    Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$"),
+    AfterValidator(lambda time: iso_time(seconds(time))),
+]
+
+
+class ProblemDetail(TypedDict):
+    code: str
+    severity: Severity
+    start: Time
+    subject: str  # the instrument, sensor or product; empty for the whole station
+    text: str  # as in `problems`
+    advice: str
 
 
 class InstrumentStatus(TypedDict):
     driver: str
+    kind: NotRequired[str]  # such as radiometer, radar or surface
     state: Literal["starting", "ok", "silent", "failing", "hung"]
-    last_time: str | None  # of its newest record
+    last_time: Time | None  # of its newest record
     age_s: float | None  # since it last delivered
     clock_offset_s: float | None  # its stamps less the station's clock, as records arrive
     records: int
@@ -22,19 +51,20 @@ class InstrumentStatus(TypedDict):
     mistimed: int  # records refused for an impossible stamp
     errors: int
     last_error: str | None
+    last_error_time: NotRequired[Time | None]
 
 
 class BrokerStatus(TypedDict):
     connected: bool
     backlog: int
-    oldest_unsent_time: str | None
+    oldest_unsent_time: Time | None
     last_error: str | None
 
 
 class ProductStatus(TypedDict):
     """Over the newest 24 hours of data."""
 
-    last_time: str
+    last_time: Time
     count: int
     usable_share: float
     radar_share: float
@@ -66,13 +96,16 @@ class MaintenanceStatus(TypedDict):
 
 
 class Status(TypedDict):
+    """The keys that are not required are absent from the status of release 0.1.0."""
+
     schema: int
     station: str
     state: Literal["online"]
-    time: str
+    time: Time
     version: str
     healthy: bool
     problems: list[str]
+    problem_details: NotRequired[list[ProblemDetail]]
     instruments: dict[str, InstrumentStatus]
     broker: BrokerStatus
     products: dict[str, ProductStatus]
@@ -90,3 +123,48 @@ class OfflineStatus(TypedDict):
     schema: int
     station: str
     state: Literal["offline"]
+    clean_stop: NotRequired[bool]
+    last_heard_time: NotRequired[Time | None]  # null in a will, which is fixed at the connect
+    connected_time: NotRequired[Time | None]  # in a will: when the lost connection began
+
+
+def offline(station: str, time_s: float, *, is_clean: bool) -> bytes:
+    """For a clean stop at that time, or else as the will of a connection that begins then."""
+    status = OfflineStatus(
+        schema=SCHEMA,
+        station=station,
+        state="offline",
+        clean_stop=is_clean,
+        last_heard_time=iso_time(time_s) if is_clean else None,
+        connected_time=None if is_clean else iso_time(time_s),
+    )
+    return orjson.dumps(status)
+
+
+def detailed(
+    problems: Iterable[Problem], now_s: float, before: Iterable[ProblemDetail] = ()
+) -> list[ProblemDetail]:
+    """One whose code and subject were there before keeps its start, though its words change."""
+    starts = {(each["code"], each["subject"]): each["start"] for each in before}
+    return [
+        ProblemDetail(
+            code=problem.code,
+            severity=CODES.get(problem.code, UNLISTED)[0],
+            start=starts.get((problem.code, problem.subject)) or iso_time(now_s),
+            subject=problem.subject,
+            text=problem.text,
+            advice=CODES.get(problem.code, UNLISTED)[1],
+        )
+        for problem in dict.fromkeys(problems)
+    ]
+
+
+def with_problems(status: Mapping[str, Any], more: Iterable[ProblemDetail]) -> dict[str, Any]:
+    """A status with the problems that only an onlooker can see put before its own."""
+    own = status.get("problem_details")
+    if own is None:  # words alone, from release 0.1.0
+        unlisted = [Problem("unlisted", text) for text in status["problems"]]
+        own = detailed(unlisted, seconds(status["time"])) if unlisted else []
+    details = list({each["text"]: each for each in (*more, *own)}.values())
+    texts = [each["text"] for each in details]
+    return {**status, "healthy": not texts, "problems": texts, "problem_details": details}

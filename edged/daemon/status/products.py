@@ -19,10 +19,14 @@ _DRIFT_DAYS = 3
 
 # Flags that call for an engineer. The others are weather.
 _FAULTS = {
-    Flag.RAIN_SENSOR_STUCK: "the rain sensor is stuck",
-    Flag.FROZEN_SIGNAL: "the radiometer's signal is frozen",
-    Flag.MODEL_FAILED: "a model has failed; see the log, and `edged models verify`",
-    Flag.OUTSIDE_MODEL_RANGE: "the site or the measurements are outside the model's range",
+    Flag.RAIN_SENSOR_STUCK: Problem("rain_sensor_stuck", "the rain sensor is stuck"),
+    Flag.FROZEN_SIGNAL: Problem("frozen_signal", "the radiometer's signal is frozen"),
+    Flag.MODEL_FAILED: Problem(
+        "model_failed", "a model has failed; see the log, and `edged models verify`"
+    ),
+    Flag.OUTSIDE_MODEL_RANGE: Problem(
+        "outside_model_range", "the site or the measurements are outside the model's range"
+    ),
 }
 
 
@@ -46,11 +50,7 @@ def product_health(store: Store, pipeline: Pipeline) -> ProductHealth:
             tally.update(all=count, usable=count * usable, radar=count * bool(inputs & Input.RADAR))
             flags.update(dict.fromkeys(words(Flag, bits), count))
             if newest_s == last_s and name in ("humidity_profile", "column"):
-                problems += [
-                    Problem(str(flag.name).lower(), text)
-                    for flag, text in _FAULTS.items()
-                    if bits & flag
-                ]
+                problems += [problem for flag, problem in _FAULTS.items() if bits & flag]
         if groups:
             products[name] = ProductStatus(
                 last_time=iso_time(last_s),
@@ -65,7 +65,7 @@ def product_health(store: Store, pipeline: Pipeline) -> ProductHealth:
     if len(recent) == _DRIFT_DAYS and min(recent) > GNSS_DRIFT_KG_M2:
         text = "the radiometer's vapour column has drifted from that of GNSS"
         problems.append(Problem("gnss_drift", text))
-    return ProductHealth(products, days, list(dict.fromkeys(problems)))
+    return ProductHealth(products, days, problems)
 
 
 def _day_trend(day: DayMeans) -> DayTrend:
