@@ -5,8 +5,9 @@ import time
 import tomllib
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
+from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -57,6 +58,13 @@ def _bare_host(host: str) -> str:
     return host
 
 
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
 def _number(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("a number is needed")
@@ -80,19 +88,18 @@ FilePath = Annotated[Path, AfterValidator(_beside_the_file)]
 Moment = Annotated[AwareDatetime, BeforeValidator(_moment)]
 Number = Annotated[float, BeforeValidator(_number)]
 Port = Annotated[int, Field(ge=1, le=65535)]
+StationId = Annotated[
+    str, Field(min_length=1, max_length=64), BeforeValidator(_text), AfterValidator(_topic_level)
+]
+T = TypeVar("T", bound=BaseModel)
 
 
-class _Table(BaseModel):
+class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
-class Station(_Table):
-    id: Annotated[
-        str,
-        Field(min_length=1, max_length=64),
-        BeforeValidator(_text),
-        AfterValidator(_topic_level),
-    ]
+class Station(Table):
+    id: StationId
     latitude: Number = Field(ge=-90, le=90)
     longitude: Number = Field(ge=-180, le=180)
     altitude_m: Number = Field(ge=-500, le=9000)
@@ -143,13 +150,13 @@ def _instrument(table: Any, info: ValidationInfo) -> Instrument:
     return Instrument(name, driver_name, driver, settings)
 
 
-class Mqtt(_Table):
+class Mqtt(Table):
     host: Annotated[str, Field(min_length=1), AfterValidator(_bare_host)]
     port: Port | None = None
     protocol: Annotated[Literal["5", "3.1.1"], BeforeValidator(_text)] = "5"
     username: str | None = None
     password_file: FilePath | None = None
-    tls: bool = False
+    tls: bool | None = None
     ca_file: FilePath | None = None
     certificate_file: FilePath | None = None
     key_file: FilePath | None = None
@@ -165,7 +172,12 @@ class Mqtt(_Table):
 
     @property
     def uses_tls(self) -> bool:
-        return bool(self.tls or self.ca_file or self.certificate_file)
+        """A password leaves this computer in clear only if `tls = false` is written out."""
+        would_expose = self.tls is None and self.username and not _is_loopback(self.host)
+        has_password = self.password_file or PASSWORD_VARIABLE in os.environ
+        return bool(
+            self.tls or self.ca_file or self.certificate_file or (would_expose and has_password)
+        )
 
     @property
     def address(self) -> tuple[str, int]:
@@ -183,7 +195,7 @@ class Mqtt(_Table):
         return os.environ.get(PASSWORD_VARIABLE)
 
 
-class Offset(_Table):
+class Offset(Table):
     """Added to a channel from a moment on, until that channel's next entry."""
 
     frequency_ghz: float = Field(gt=0)
@@ -191,25 +203,26 @@ class Offset(_Table):
     add_k: float = Field(ge=-30, le=30)
 
 
-class Channels(_Table):
+class Channels(Table):
     exclude_ghz: tuple[float, ...] = ()
     offset: tuple[Offset, ...] = ()
+    self_calibration: bool = True
 
 
-class Storage(_Table):
+class Storage(Table):
     keep_days: int = Field(default=60, ge=2)
     max_mb: float = Field(default=2000, gt=0)
     archive_keep_days: int | None = Field(default=None, ge=1)
     archive_max_mb: float | None = Field(default=None, gt=0)
 
 
-class Page(_Table):
+class Page(Table):
     enabled: bool = True
     host: str = "127.0.0.1"
     port: int = Field(default=8093, ge=0, le=65535)  # 0 takes any free one
 
 
-class SimulatedClock(_Table):
+class SimulatedClock(Table):
     """For simulated instruments: it was `start` at the real moment `at`, and time runs faster."""
 
     start: Moment
@@ -220,7 +233,7 @@ class SimulatedClock(_Table):
         return self.start.timestamp() + (time.time() - self.at.timestamp()) * self.speed
 
 
-class Config(_Table):
+class Config(Table):
     station: Station
     instruments: tuple[Annotated[Instrument, PlainValidator(_instrument)], ...] = Field(
         alias="instrument", max_length=32
@@ -243,13 +256,17 @@ class Config(_Table):
 
 
 def load_config(path: Path) -> Config:
+    return load_toml(path, Config)
+
+
+def load_toml(path: Path, model: type[T]) -> T:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_CONFIG_BYTES + 1)
         if len(data) > MAX_CONFIG_BYTES:
             raise ConfigError(f"{path} is over the limit of {MAX_CONFIG_BYTES:,} bytes")
         tables = tomllib.loads(data.decode("utf-8-sig"))
-        return Config.model_validate(tables, context={"folder": path.absolute().parent})
+        return model.model_validate(tables, context={"folder": path.absolute().parent})
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}. `edged init` writes a new one") from error
     except UnicodeDecodeError as error:

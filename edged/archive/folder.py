@@ -23,6 +23,7 @@ from edged.products import all_products
 from edged.products.product import Results, rows_of
 from edged.science.days import DAY_S
 from edged.science.flags import Flag
+from edged.science.guards import SPOILING
 from edged.science.inputs import holds_more
 from edged.science.steps import Steps
 from edged_drivers.blocks import Booleans
@@ -37,14 +38,7 @@ SAME_SITE_DEG = 0.05  # allows for a position that was corrected
 _READ_S = 3 * 3600  # of messages at a time, to spare the daemon's memory
 _LACK_OF_DATA = Flag.TOO_FEW_SAMPLES | Flag.MISSING_INPUT | Flag.MODEL_FAILED
 # Spoiled steps leave too few samples as well, but then the old values were wrong.
-_SPOILED = (
-    Flag.RAIN
-    | Flag.WET_RADOME
-    | Flag.MAINTENANCE
-    | Flag.HEAVY_CLOUD
-    | Flag.FROZEN_SIGNAL
-    | Flag.INCONSISTENT_SPECTRUM
-)
+_SPOILED = SPOILING & ~_LACK_OF_DATA
 
 log = logging.getLogger(__name__)
 

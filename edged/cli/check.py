@@ -22,7 +22,7 @@ from edged.models.manifest import covers
 from edged.models.verify import verify
 from edged.pipeline.setup import require_known_channels, station_setup
 from edged.products import all_products
-from edged.products.record import Record
+from edged.products.recent_weather import RecentWeather
 from edged.science.days import DAY_S
 from edged.science.guards.readings import PRESSURE_DEPARTURE_HPA
 from edged.science.thermodynamics import standard_pressure_hpa
@@ -150,15 +150,17 @@ def _models(config: Config, library: Library) -> Iterator[Finding]:
     yield from (("FAIL", problem) for problem in library.problems)
     kinds = {kind for each in config.instruments for kind in each.driver.kinds}
     for name, product in all_products().items():
-        if product.made_from is not Record:
+        if product.made_from is not RecentWeather:
             continue
         reasons = [
             f"no instrument gives {kind} data" for kind in product.needs if kind not in kinds
         ]
-        if not (scheduled := library.get(name)):
+        if not (scheduled := library.get(name)) and product.needs_model:
             reasons.append(f"no model is valid here (`{product.training_command}` makes one)")
-        if reasons or not scheduled:
+        if reasons:
             yield "note", f"{name} does not run: {', and '.join(reasons)}"
+        elif not scheduled:
+            yield "ok", f"{name} without a trained model (`{product.training_command}` makes one)"
         else:
             verify(scheduled)
             yield "ok", f"{name} from {scheduled.manifest['name']}"

@@ -20,6 +20,8 @@ from edged.science.steps import SURFACE, WINDOW_STEPS
 from edged_drivers.blocks import Floats
 
 _FILES = ("manifest.json", "model.onnx", "README.md")
+# A model may lack these: its product then does without.
+_OPTIONAL = {"outputs.probability_tomorrow", "parameters.alarm_probability"}
 
 
 def install(source: Path, data_dir: Path, site: Site, radiometer_ghz: Floats | None) -> list[Model]:
@@ -65,9 +67,10 @@ def _require_same_interface(model: Model) -> None:
     if not (known := shipped.get(manifest["feature_set"])):
         raise ModelError(f"{model.folder}: its feature_set is none of {', '.join(shipped)}")
     lacking = [key for key in known if key not in manifest]
-    for table in ("inputs", "outputs", "parameters"):
+    # The radiometer's products can do without any parameter.
+    for table in ("inputs", "outputs", *["parameters"] * ("takes" not in known)):
         lacking += [f"{table}.{key}" for key in known[table] if key not in manifest[table]]
-    if lacking:
+    if lacking := [key for key in lacking if key not in _OPTIONAL]:
         raise ModelError(f"{model.folder}: its manifest lacks {', '.join(lacking)}")
     if "takes" in known:
         _require_named_inputs(model)

@@ -51,6 +51,9 @@ def migrated(manifest: Any) -> Any:
         if manifest.get("feature_set") in ("spectrum", "profile"):
             takes = ["tb_k", "pressure_hpa", "temperature_k", "relative_humidity_percent"]
             manifest["takes"] = takes + ["radar_dbz"] * (manifest["feature_set"] == "profile")
+        parameters = manifest.get("parameters")
+        if manifest.get("feature_set") == "heavy_rain" and isinstance(parameters, dict):
+            manifest["parameters"] = {"threshold_mm": 20.0} | parameters
     return manifest
 
 

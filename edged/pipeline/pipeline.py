@@ -20,7 +20,7 @@ from edged.pipeline.trends import DayMeans
 from edged.problems import Problem
 from edged.products import all_products
 from edged.products.product import Product, Results, as_published
-from edged.products.record import Record
+from edged.products.recent_weather import RecentWeather
 from edged.retrieval.faults import lasting_faults
 from edged.retrieval.retrieval import retrieve
 from edged.science.channels import ChannelMismatch
@@ -69,7 +69,7 @@ class Pipeline:
         self._scheduled = {
             name: model
             for name, product in all_products().items()
-            if product.made_from is Record
+            if product.made_from is RecentWeather
             and ((model := setup.library.get(name)) or not product.needs_model)
         }
 
@@ -103,7 +103,7 @@ class Pipeline:
         return [
             product
             for name, product in all_products().items()
-            if product.made_from is not Record
+            if product.made_from is not RecentWeather
             or (name in self._scheduled and kinds >= set(product.needs))
         ]
 

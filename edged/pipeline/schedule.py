@@ -9,7 +9,7 @@ from edged.models.runner import Model
 from edged.pipeline.streams import INSTANT_S, Streams
 from edged.products import all_products
 from edged.products.product import Product, Results
-from edged.products.record import RECORD_S, Record, VapourColumns
+from edged.products.recent_weather import RECENT_S, RecentWeather, VapourColumns
 from edged.retrieval.retrieval import Surroundings
 from edged.science.days import DAY_S
 from edged.science.recent import Recent
@@ -68,7 +68,7 @@ class Schedule:
         state = self._state
         return Surroundings(self._site, settings, state.forecasts.joined(), state.delays.joined())
 
-    def due(self, models: Mapping[str, Model | None]) -> Iterator[tuple[Product, Record]]:
+    def due(self, models: Mapping[str, Model | None]) -> Iterator[tuple[Product, RecentWeather]]:
         """Each of the named products that may have something new, with the record for it."""
         state, oldest_s = self._state, inf
         delays, forecasts = state.delays.joined(), state.forecasts.joined()
@@ -84,7 +84,7 @@ class Schedule:
             if until_s > -inf and occasion != self._asked.get(name):
                 self._asked[name] = occasion
                 surface = state.surface.joined()
-                record = Record(
+                record = RecentWeather(
                     site=self._site,
                     model=model,
                     after_s=state.published_s.get(name, -inf),
@@ -96,7 +96,7 @@ class Schedule:
                 )
                 yield product, record
         for records in (state.surface, state.delays, state.forecasts):
-            self._forget(records, oldest_s, RECORD_S, DAY_S)
+            self._forget(records, oldest_s, RECENT_S, DAY_S)
         self._forget(state.columns, oldest_s, _COLUMNS_KEPT_S, 3600)
 
     def _until_s(self, product: Product) -> float:

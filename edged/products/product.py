@@ -55,13 +55,13 @@ class Product:
     meaning: str
     variables: tuple[Variable, ...]
     axes: tuple[Variable, ...] = ()
-    made_from: type  # RadarSteps or a Retrieval as steps close, or a Record as time passes
+    made_from: type  # RadarSteps or a Retrieval as steps close, or a RecentWeather as time passes
     compute: Callable[[Any], Results | None]  # given that
     needs: tuple[str, ...]  # kinds of data without which it does not run
     is_every_step: bool = True  # or else it has its own times in the archive
     shares_names: bool = False  # with another product, so that the archive prefixes its own
-    # For a product that is made from a Record:
-    waits_for: tuple[str, ...] = ()  # kinds of data that hold back `Record.until_s`
+    # For a product that is made from a RecentWeather:
+    waits_for: tuple[str, ...] = ()  # kinds of data that hold back `RecentWeather.until_s`
     needs_model: bool = False
     training_command: str = ""  # makes a model for another station
 

@@ -26,6 +26,28 @@ class BrokerError(EdgedError):
     """The broker cannot be reached, or refuses us."""
 
 
+def new_client(mqtt: Mqtt, client_id: str, *, is_persistent: bool) -> Client:
+    """With its protocol, login and TLS, and not yet connected. Raises OSError or ValueError."""
+    is_5 = mqtt.protocol == "5"
+    client = Client(
+        CallbackAPIVersion.VERSION2,
+        client_id,
+        clean_session=None if is_5 else not is_persistent,
+        protocol=MQTTv5 if is_5 else MQTTv311,
+        reconnect_on_failure=False,
+    )
+    client.suppress_exceptions = True  # or one would end its thread unseen
+    if mqtt.username:
+        client.username_pw_set(mqtt.username, mqtt.password())
+    if mqtt.uses_tls:
+        context = ssl.create_default_context(cafile=mqtt.ca_file)
+        if mqtt.certificate_file:
+            # An empty password, so that an encrypted key fails instead of prompting.
+            context.load_cert_chain(mqtt.certificate_file, mqtt.key_file, password="")
+        client.tls_set_context(context)
+    return client
+
+
 class Connection:
     """Connects at once. paho's thread only queues what happened and sets `wake`."""
 
@@ -69,29 +91,13 @@ class Connection:
         self._client.on_connect = self._client.on_disconnect = self._client.on_publish = None
 
     def _connect(self, mqtt: Mqtt, client_id: str, will: tuple[str, bytes] | None) -> Client:
-        is_5 = mqtt.protocol == "5"
-        client = Client(
-            CallbackAPIVersion.VERSION2,
-            client_id,
-            clean_session=None if is_5 else will is None,
-            protocol=MQTTv5 if is_5 else MQTTv311,
-            reconnect_on_failure=False,
-        )
-        client.suppress_exceptions = True  # or one would end its thread unseen
+        client = new_client(mqtt, client_id, is_persistent=will is not None)
         client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
         client.on_publish = self._on_publish
-        if mqtt.username:
-            client.username_pw_set(mqtt.username, mqtt.password())
-        if mqtt.uses_tls:
-            context = ssl.create_default_context(cafile=mqtt.ca_file)
-            if mqtt.certificate_file:
-                # An empty password, so that an encrypted key fails instead of prompting.
-                context.load_cert_chain(mqtt.certificate_file, mqtt.key_file, password="")
-            client.tls_set_context(context)
         if will:
             client.will_set(*will, qos=1, retain=True)
         session: dict[str, Any] = {}
-        if is_5 and will:
+        if mqtt.protocol == "5" and will:
             properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
             properties.SessionExpiryInterval = _SESSION_KEPT_S
             session = {"clean_start": False, "properties": properties}
