@@ -1,19 +1,22 @@
-"""pyrtlib's absorption, tabulated once and interpolated by a polynomial.
+"""pyrtlib's absorption models, fitted by the daemon's polynomials."""
 
-The logarithm of absorption is smooth in log pressure, log temperature and vapour fraction. So
-a whole column costs one matrix product, and models are blended by blending their coefficients.
-"""
-
-from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebvander
 from pyrtlib.absorption_model import H2OAbsModel, LiqAbsModel, N2AbsModel, O2AbsModel
 from pyrtlib.rt_equation import RTEquation
 
+from edged.science.absorption import (
+    LIQUID_RANGE_K,
+    PARTS,
+    PRESSURE_RANGE_HPA,
+    Absorption,
+    gas_terms,
+    liquid_terms,
+)
 from edged_drivers.blocks import Floats
-from edged_train.profile.atmosphere import Air, saturation_hpa
+from edged_drivers.humidity import saturation_hpa
 from edged_train.profile.chance import Chance
 
 Channels = tuple[float, ...]  # centre frequencies in GHz
@@ -26,35 +29,17 @@ _CONCENTRATIONS = 0.25, 0.1, 0.2, 0.35  # of a Dirichlet blend: mostly one model
 TEST_MODEL = "R20"
 
 _TABLE_POINTS = 160
-_PRESSURE_HPA = 6.0, 1090.0
-_LIQUID_K = np.arange(233.0, 314.0)
+_LIQUID_K = np.linspace(*LIQUID_RANGE_K, 17)
+# The daemon's table is dense near the lines: from, to and spacing.
+_SHIPPED_GHZ = (
+    (1, 350, 1), (18, 33, 0.2), (22, 22.5, 0.02), (45, 72, 0.2), (50, 56, 0.02), (56, 60, 0.1),
+    (110, 127, 0.2), (175, 192, 0.2), (318, 333, 0.5),
+)  # fmt: skip
 _SIDEBAND_GHZ = 0.1
 # Filters are a few hundred MHz wide, and in some instruments tens of MHz off their centre.
 _CENTRE_SD_GHZ = 0.006
 _WIDEST_GHZ = 0.3
 _VAPOUR_STRENGTH_SD = 0.01  # all models share the same laboratory line strengths
-
-
-@dataclass(frozen=True)
-class Absorption:
-    """One model for all cases, or one for each, along the first dimension."""
-
-    frequency_ghz: Floats
-    dry: Floats  # (case, term, channel)
-    wet: Floats
-    liquid: Floats  # (case, _LIQUID_K, channel)
-
-    def gas_np_km(self, air: Air) -> Floats:
-        """(case, level, channel)"""
-        terms = _terms(air.pressure_hpa, air.temperature_k, air.vapour_hpa)
-        return np.asarray(
-            np.exp(terms @ self.dry) + np.exp(terms @ self.wet) * air.vapour_hpa[..., None]
-        )
-
-    def liquid_np_km(self, temperature_k: Floats, liquid_g_m3: Floats) -> Floats:
-        rows = (temperature_k - _LIQUID_K[0]).round().clip(0, len(_LIQUID_K) - 1).astype(int)
-        cases = np.arange(len(self.liquid))[:, None]
-        return np.asarray(self.liquid[cases, rows] * liquid_g_m3[..., None])
 
 
 @cache
@@ -67,17 +52,22 @@ def tabulate(model: str, channels: Channels) -> Absorption:
     states = _table_states()
     table = np.array([RTEquation.clearsky_absorption(*states, np.float64(f)) for f in channels])
     wet, dry = table[:, 0] / states[2], table[:, 1]
-    terms = _terms(*states).astype(float)
+    terms = gas_terms(*states).astype(float)
     liquid = [
         [LiqAbsModel.liquid_water_absorption(1.0, f, kelvin) for f in channels]
         for kelvin in _LIQUID_K
     ]
-    return Absorption(
-        np.array(channels, np.float32),
-        dry=np.linalg.lstsq(terms, np.log(dry.T))[0][None].astype(np.float32),
-        wet=np.linalg.lstsq(terms, np.log(wet.T))[0][None].astype(np.float32),
-        liquid=np.array([liquid], np.float32),
-    )
+    fits = (terms, dry.T), (terms, wet.T), (liquid_terms(_LIQUID_K).astype(float), liquid)
+    parts = (np.linalg.lstsq(x, np.log(y))[0][None].astype(np.float32) for x, y in fits)
+    return Absorption(np.array(channels, np.float32), *parts)
+
+
+def write_shipped_table(path: Path) -> None:
+    """The newest training model, for the daemon's `shipped_absorption`."""
+    spans = [np.arange(low, high + step / 2, step) for low, high, step in _SHIPPED_GHZ]
+    grid_ghz = np.unique(np.concatenate(spans).round(3))
+    table = tabulate(TRAINING_MODELS[-1], tuple(grid_ghz))
+    np.savez(path, frequency_ghz=grid_ghz, **{part: getattr(table, part)[0] for part in PARTS})
 
 
 def uncertain_absorption(channels: Channels, chance: Chance) -> Absorption:
@@ -110,30 +100,9 @@ def uncertain_absorption(channels: Channels, chance: Chance) -> Absorption:
 def _table_states() -> tuple[Floats, Floats, Floats]:
     """Pressure, temperature and vapour pressure that span the Earth's air, mostly its lowest."""
     generator = np.random.default_rng(0)
-    low_hpa, high_hpa = _PRESSURE_HPA
+    low_hpa, high_hpa = PRESSURE_RANGE_HPA
     pressure_hpa = high_hpa * (low_hpa / high_hpa) ** (np.linspace(0, 1, _TABLE_POINTS) ** 2)
     typical_k = np.maximum(275 * (pressure_hpa / 1000) ** 0.17, 215)
     temperature_k = typical_k * generator.uniform(0.83, 1.17, _TABLE_POINTS)
     most_hpa = np.minimum(saturation_hpa(temperature_k), 0.05 * pressure_hpa)
     return pressure_hpa, temperature_k, most_hpa * generator.uniform(0.02, 1, _TABLE_POINTS)
-
-
-def _terms(pressure_hpa: Floats, temperature_k: Floats, vapour_hpa: Floats) -> Floats:
-    low_hpa, high_hpa = _PRESSURE_HPA
-    depth = np.log(pressure_hpa / low_hpa) / float(np.log(high_hpa / low_hpa))
-    orders = np.moveaxis(chebvander(2 * depth.clip(0, 1.01) - 1, 7), -1, 0)
-    warmth = 4 * np.log(temperature_k / 250)
-    moisture = np.log1p(40 * vapour_hpa / pressure_hpa)  # vapour also broadens its own lines
-    terms = [
-        *orders,
-        *orders[:6] * warmth,
-        *orders[:4] * warmth**2,
-        warmth * warmth**2,
-        *orders[:2] * moisture,
-        moisture * warmth,
-        moisture * warmth**2,
-        moisture**2,
-        moisture**2 * warmth,
-        moisture**2 * moisture,
-    ]
-    return np.moveaxis(np.array(terms, np.float32), 0, -1)
