@@ -162,4 +162,8 @@ class Forecast(Block):
 
     kind = "nwp"
 
-    values: Floats  # (run, lead, field), as `edged_drivers.formats.nwp` lays them out
+    # As `edged_drivers.formats.nwp.layout` lays them out:
+    values: Floats  # (run, lead, field)
+    profiles: Floats  # (run, lead, level, quantity), float16
+    is_over_ice: Floats  # 1 if the profiles' humidity is over ice in the cold, 0 if over water
+    delay_s: Floats  # from the start until a station can have the run

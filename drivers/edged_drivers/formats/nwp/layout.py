@@ -34,6 +34,13 @@ LIMITS = {
 }
 FIELDS = tuple(LIMITS)
 
+# A daily run must last until the next one is published.
+PROFILE_LEADS_H = np.arange(37)
+# The first level is the air 2 m above the model's ground. The last is 10 km above a mountain.
+LEVELS_HPA = (0, *range(1000, 700, -25), *range(700, 100, -50))
+# Celsius, since half precision holds that to 0.02 K.
+QUANTITIES = ("temperature_c", "relative_humidity_percent", "geopotential_height_m")
+
 
 @dataclass(frozen=True, kw_only=True)
 class NwpSettings(Settings):
@@ -53,7 +60,19 @@ def lay_out(run_s: Floats, valid_s: Floats, fields: Mapping[str, Floats]) -> For
         low, high = LIMITS[name]
         rows = np.isin(lead_h, LEADS_H) & (column >= low) & (column <= high)
         values[run[rows], lead_h[rows].astype(int), FIELDS.index(name)] = column[rows]
-    return Forecast(time_s=starts_s.astype(np.float64), values=values)
+    return without_profiles(starts_s.astype(np.float64), values)
+
+
+def without_profiles(time_s: Floats, values: Floats) -> Forecast:
+    shape = len(time_s), len(PROFILE_LEADS_H), len(LEVELS_HPA), len(QUANTITIES)
+    unknown = np.full(len(time_s), np.nan, np.float32)
+    return Forecast(
+        time_s=time_s,
+        values=values,
+        profiles=np.full(shape, np.nan, np.float16),
+        is_over_ice=unknown,
+        delay_s=unknown,
+    )
 
 
 def lay_out_final(run_s: Floats, valid_s: Floats, fields: Mapping[str, Floats]) -> Forecast:
