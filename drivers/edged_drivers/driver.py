@@ -45,6 +45,7 @@ class Origin:
     file_name: str = ""
     settings: Settings = field(default_factory=Settings)  # plain Settings if not configured
     position_deg: tuple[float, float] | None = None  # the station's latitude and longitude
+    altitude_m: float | None = None  # the station's, above sea level
 
 
 class Decoder(Protocol):
@@ -69,6 +70,8 @@ class StreamFormat:
     name: str
     recognises: Callable[[bytes], bool]  # given the first HEAD_BYTES
     decoder: Callable[[Origin], Decoder]
+    # Given the first HEAD_BYTES of a table: the titles of the columns that are not read.
+    unused_columns: Callable[[bytes, Origin], Sequence[str]] = lambda _head, _origin: ()
 
 
 class Decoded(list[Block]):
@@ -92,6 +95,8 @@ class FileFormat:
     decode: Callable[[bytes, Origin], Sequence[Block]]
     # Where much cheaper than decoding: the first record's time, or inf if there is none.
     first_time_s: Callable[[bytes, Origin], float] | None = None
+    # For foreign C code: the two functions are run by `edged_drivers.isolation`, within its limits.
+    is_isolated: bool = False
 
 
 Format = StreamFormat | FileFormat

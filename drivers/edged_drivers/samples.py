@@ -3,7 +3,7 @@
 A record that carries no time of its own has NaN for `time_s`, and its port stamps it on arrival.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,16 @@ from numpy.typing import ArrayLike
 from edged_drivers.blocks import Block, Booleans, Floats
 
 INFRARED_ZENITH_DEG = 5.0  # this far from the zenith, the path through the air is 0.4 % longer
+
+
+def _left_out() -> Floats:
+    return np.empty(0)
+
+
+def _fill_if_left_out(block: Block, name: str, dtype: type) -> None:
+    """A column that a driver need not give is missing in every record."""
+    if not len(getattr(block, name)):
+        object.__setattr__(block, name, np.full(len(block), np.nan, dtype))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -133,13 +143,18 @@ class Surface(Block):
     wind_speed_m_s: Floats
     wind_direction_deg: Floats
     rain_rate_mm_h: Floats
-    rain_mm: Floats  # fallen since the record before; a driver takes a counter's differences
+    rain_mm: Floats  # fallen since the record before
+    # A gauge's running total. The station takes its differences, across files.
+    rain_total_mm: Floats = field(default_factory=_left_out)
+
+    def __post_init__(self) -> None:
+        _fill_if_left_out(self, "rain_total_mm", np.float32)
 
     @classmethod
     def of(cls, time_s: ArrayLike, **measured: ArrayLike) -> Self:
         """A block with the given quantities, and NaN for the others."""
         times_s = np.asarray(time_s, dtype=np.float64)
-        columns = {field.name: np.full(len(times_s), np.nan, np.float32) for field in fields(cls)}
+        columns = {each.name: np.full(len(times_s), np.nan, np.float32) for each in fields(cls)}
         columns |= {name: np.asarray(values, np.float32) for name, values in measured.items()}
         return cls(**columns | {"time_s": times_s})
 
@@ -154,6 +169,10 @@ class ZenithDelay(Block):
     delay_sd_mm: Floats
     pressure_hpa: Floats
     temperature_k: Floats
+    above_station_m: Floats = field(default_factory=_left_out)  # the antenna; NaN if not known
+
+    def __post_init__(self) -> None:
+        _fill_if_left_out(self, "above_station_m", np.float64)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
