@@ -11,19 +11,21 @@ import orjson
 from edged_drivers.blocks import Floats
 from edged_drivers.driver import FileFormat, Origin
 from edged_drivers.errors import DriverError, Incomplete, OtherFormat, PassedOver
-from edged_drivers.formats.nwp.layout import HOUR_S, LEADS_H, lay_out_final
-from edged_drivers.formats.nwp.names import VARIABLES, choose_columns, unit_of
+from edged_drivers.formats.nwp.layout import HOUR_S, from_model, lay_out_final
+from edged_drivers.formats.nwp.levels import LEADS_H, TERRAIN
+from edged_drivers.formats.nwp.names import VARIABLES, choose_columns, is_over_ice, unit_of
+from edged_drivers.formats.nwp.place import stations_place
 from edged_drivers.samples import Forecast
 from edged_drivers.stamps import is_believable
 
 MAX_BYTES = 20_000_000
-FARTHEST_KM = 60  # the reply names the middle of a grid cell, and the coarsest are 0.5 degrees
+NO_HOURS = "it has no hourly field that edged uses; request hourly=temperature_2m"
 
 
 def encode(
     position_deg: tuple[float, float], valid_s: Floats, fields: Mapping[str, Floats]
 ) -> bytes:
-    """A reply for a run that starts at `valid_s[0]`. `fields` has names of `layout.FIELDS`."""
+    """A reply for a run that starts at `valid_s[0]`. `fields` are as `lay_out` takes them."""
     times = np.datetime_as_string(valid_s.astype(np.int64).astype("datetime64[s]"), "m")
     units, hourly = {"time": "iso8601"}, {"time": times.tolist()}
     for variable, (name, usual_unit) in VARIABLES.items():
@@ -35,27 +37,13 @@ def encode(
         {
             "latitude": position_deg[0],
             "longitude": position_deg[1],
+            "elevation": float(fields[TERRAIN][0]) if TERRAIN in fields else None,
             "utc_offset_seconds": 0,
             "timezone": "GMT",
             "hourly_units": units,
             "hourly": hourly,
         }
     )
-
-
-def distance_km(place_deg: tuple[float, float], origin: Origin) -> float:
-    """From the station, or 0 if that is not known."""
-    latitude, longitude = origin.position_deg or place_deg
-    east_deg = ((place_deg[1] - longitude + 180) % 360 - 180) * math.cos(math.radians(latitude))
-    return 111.2 * math.hypot(place_deg[0] - latitude, east_deg)
-
-
-def check_place(place_deg: tuple[float, float], origin: Origin) -> None:
-    if not (away_km := distance_km(place_deg, origin)) <= FARTHEST_KM:
-        raise DriverError(
-            f"it is a forecast for {place_deg}, {away_km:.0f} km from the station; "
-            "request the station's own latitude and longitude"
-        )
 
 
 def zone_offset_s(written: str) -> int:
@@ -66,8 +54,16 @@ def zone_offset_s(written: str) -> int:
     return int(digits)
 
 
-def one_run(valid_s: Floats, fields: Mapping[str, Floats]) -> Forecast:
-    """A reply does not say which run it is from, so its first full UTC hour counts as the start."""
+def one_run(
+    valid_s: Floats, fields: Mapping[str, Floats], elevation_m: float, model: str, origin: Origin
+) -> Forecast:
+    """A reply does not say which run it is from, so its first full UTC hour counts as the start.
+
+    It begins with the hour in which it was fetched, and so it has no delay.
+    """
+    if not fields:
+        raise PassedOver(NO_HOURS)
+    fields = {**fields, TERRAIN: np.full(len(valid_s), elevation_m)}
     if not is_believable(valid_s).all() or (np.diff(valid_s) <= 0).any():
         raise DriverError("its times are missing, repeated or out of order")
     start_s = math.ceil(valid_s[0] / HOUR_S) * HOUR_S
@@ -79,7 +75,8 @@ def one_run(valid_s: Floats, fields: Mapping[str, Floats]) -> Forecast:
             for name, values in fields.items()
         }
         valid_s = hours_s
-    return lay_out_final(np.full(len(valid_s), start_s), valid_s, fields)
+    runs = lay_out_final(np.full(len(valid_s), start_s), valid_s, fields)
+    return from_model(runs, origin, 0, is_over_ice=is_over_ice(model))
 
 
 def _decode(data: bytes, origin: Origin) -> list[Forecast]:
@@ -93,21 +90,18 @@ def _decode(data: bytes, origin: Origin) -> list[Forecast]:
         return [_run(replies if isinstance(replies, list) else [replies], origin)]
     except KeyError as error:
         raise OtherFormat(f"it lacks {error}, so it is no reply of Open-Meteo") from error
-    except (AttributeError, OverflowError, TypeError, ValueError) as error:
+    except (AttributeError, IndexError, OverflowError, TypeError, ValueError) as error:
         raise DriverError(f"it is not laid out as Open-Meteo's replies are: {error}") from error
 
 
 def _run(replies: list[Any], origin: Origin) -> Forecast:
-    def place_deg(reply: Any) -> tuple[float, float]:
-        return float(reply["latitude"]), float(reply["longitude"])
-
     if replies[0].get("error"):
         raise DriverError(f"Open-Meteo refused the request: {replies[0]['reason']!r:.200}")
-    reply = min(replies, key=lambda reply: distance_km(place_deg(reply), origin))
-    check_place(place_deg(reply), origin)
+    places_deg = [(float(reply["latitude"]), float(reply["longitude"])) for reply in replies]
+    reply = replies[stations_place(places_deg, origin)]
     hourly = reply.get("hourly", {})
     if not hourly.get("time"):
-        raise PassedOver("a reply of Open-Meteo without hours; request hourly=temperature_2m")
+        raise PassedOver(NO_HOURS)
     if isinstance(hourly["time"][0], str):
         # One offset holds for the whole reply, even across a change of summer time.
         local = np.array(hourly["time"], "datetime64[s]")
@@ -115,14 +109,16 @@ def _run(replies: list[Any], origin: Origin) -> Forecast:
     else:
         valid_s = np.array(hourly["time"], np.float64)
     fields = {}
-    for variable, key in choose_columns(hourly, origin).items():
+    columns, model = choose_columns(hourly, origin)
+    for variable, key in columns.items():
         values = np.array(hourly[key], np.float64)
         if values.shape != valid_s.shape:
             raise DriverError(f"{key} has {values.size} values for {valid_s.size} times")
         if np.isfinite(values).any():  # a variable that the model lacks has the unit "undefined"
             unit = unit_of(variable, reply["hourly_units"][key])
             fields[VARIABLES[variable].field] = unit.to_standard(values)
-    return one_run(valid_s, fields)
+    elevation_m = math.nan if reply.get("elevation") is None else float(reply["elevation"])
+    return one_run(valid_s, fields, elevation_m, model, origin)
 
 
 def _recognises(head: bytes) -> bool:
