@@ -7,6 +7,7 @@ import numpy as np
 
 from edged.science.steps import RADAR_LAYERS, WINDOW_STEPS
 from edged_drivers.blocks import Booleans, Floats, Integers
+from edged_drivers.humidity import saturation_hpa
 from edged_train.profile.absorption import Channels
 from edged_train.profile.chance import Chance
 from edged_train.profile.clouds import STEPS
@@ -19,6 +20,8 @@ _STEP_NOISE_K = 0.06
 _SURFACE_NOISE = np.array([0.03, 0.05, 0.4], np.float32)
 _FEWEST_STEPS = 4
 _HOT_LOAD_K = 300
+_RECEIVER_EDGES_GHZ = 40, 100
+_HOUSED_SHARE, _WARMEST_HOUSING_K = 0.2, 5.5
 
 
 def calibration_sd_k(channels: Channels) -> Floats:
@@ -45,7 +48,7 @@ def miscalibrated(scenes: AnyWindows, channels: Channels, chance: Chance) -> Any
     neglect = np.exp(chance.normal(1, 1).clip(-0.3) * 0.5)
     tb_error_k = calibration_sd_k(channels) * neglect * chance.normal(1, count)
     # An error in the cold load moves all of a receiver's channels, the more the colder they are.
-    cold_load_k = chance.normal(1, 2) * np.where(chance.happens(0.15, 1, 1), 1.4, 0.15)
+    cold_load_k = chance.normal(1, 3) * np.where(chance.happens(0.15, 1, 1), 1.4, 0.15)
     coldness = (1 - scenes.tb_k[:, -1:] / _HOT_LOAD_K).clip(0)
     tb_error_k += cold_load_k[..., _receiver(channels)] * coldness
     astray = chance.happens(0.02 * neglect**2, 1, count)  # interference, or a failing detector
@@ -53,13 +56,22 @@ def miscalibrated(scenes: AnyWindows, channels: Channels, chance: Chance) -> Any
     tb_error_k += astray * size_k * chance.normal(1, count)
     surface_error = SURFACE_SD * chance.normal(1, 3) * (1 + 2 * chance.happens(0.1, 1, 3))
     surface_error[..., 0] += chance.happens(0.1, 1) * 2 * chance.normal(1)  # another height
-    return _read(scenes, tb_error_k, surface_error, chance)
+    housing_k = chance.happens(_HOUSED_SHARE, 1) * chance.uniform(0, _WARMEST_HOUSING_K, 1)
+    return _read(on_a_housing(scenes, housing_k, chance), tb_error_k, surface_error, chance)
+
+
+def on_a_housing(scenes: AnyWindows, warming_k: Floats, chance: Chance) -> AnyWindows:
+    """The instrument warms its thermometer, by night too. A hygrometer beside it then reads dry."""
+    hpa, kelvin, percent = np.moveaxis(scenes.surface, -1, 0)
+    drying = saturation_hpa(kelvin) / saturation_hpa(kelvin + warming_k)
+    percent = np.where(chance.happens(0.7, 1), percent * drying, percent)
+    return replace(scenes, surface=np.stack([hpa, kelvin + warming_k, percent], axis=-1))
 
 
 def with_dead_sensors(windows: AnyWindows, channels: Channels, chance: Chance) -> AnyWindows:
     count = len(channels)
     dead = chance.happens(chance.happens(0.3, 1, 1) * np.float32(1.4 / count), 1, count)
-    dead |= chance.happens(0.005, 1, 2)[..., _receiver(channels)]
+    dead |= chance.happens(0.005, 1, 3)[..., _receiver(channels)]
     dead &= ~dead.all(axis=2, keepdims=True)
     surface_dead = chance.happens(0.05, 1, 3) | chance.happens(0.06, 1, 1)
     return replace(
@@ -95,7 +107,7 @@ def without_radar(windows: AnyWindows) -> AnyWindows:
 
 
 def _receiver(channels: Channels) -> Integers:
-    return (np.array(channels) > 40).astype(int)
+    return np.digitize(channels, _RECEIVER_EDGES_GHZ)
 
 
 def _read(
@@ -110,11 +122,14 @@ def _read(
 
 
 def _empty_steps(chance: Chance) -> Booleans:
-    """Scattered holes, regular scans, or one long silence."""
+    """Scattered holes, regular scans, one long silence, or the zenith only every few minutes."""
     scattered = chance.happens(chance.uniform(0, 0.6, 1), WINDOW_STEPS)
     scans = (STEPS / chance.uniform(3, 10, 1) + chance.uniform(0, 1, 1)) % 1 < 0.22
     silence = (STEPS - chance.uniform(0, 20, 1)) % WINDOW_STEPS < chance.uniform(1, 16, 1)
+    period = chance.uniform(2, 5, 1)
+    sparse = (STEPS + period * chance.uniform(0, 1, 1)) % period >= 1
     empty = scattered & chance.happens(0.2, 1)
     empty |= scans & chance.happens(0.2, 1)
     empty |= silence & chance.happens(0.2, 1)
+    empty = np.where(chance.happens(0.08, 1), sparse, empty)
     return np.asarray(empty & ((~empty).sum(axis=1, keepdims=True) >= _FEWEST_STEPS))

@@ -86,15 +86,17 @@ def fit_profile(
     batches: int,
     generator: np.random.Generator,
     track: Track,
+    is_new: bool = True,
 ) -> None:
-    sample = _last_steps(scenes[:20_000])
-    _adapt(network, sample, sample.temperature_k, channels, generator)
+    if is_new:
+        sample = _last_steps(scenes[:20_000])
+        _adapt(network, sample, sample.temperature_k, channels, generator)
 
     def loss() -> Tensor:
         batch = scenes[generator.integers(len(scenes), size=BATCH)]
         return profile_loss(network, in_the_field(batch, channels, Chance(generator, BATCH)))
 
-    descend(network, loss, batches, 3e-3, track, "Training the profile model")
+    descend(network, loss, batches, 3e-3 if is_new else 8e-4, track, "Training the profile model")
 
 
 def calibrate_profile(network: ProfileNetwork, windows: Windows) -> None:
@@ -111,16 +113,18 @@ def fit_spectrum(
     batches: int,
     generator: np.random.Generator,
     track: Track,
+    is_new: bool = True,
 ) -> None:
     steps = _last_steps(scenes)
-    _adapt(network, steps[:20_000], _columns(steps[:20_000]), channels, generator)
+    if is_new:
+        _adapt(network, steps[:20_000], _columns(steps[:20_000]), channels, generator)
 
     def loss() -> Tensor:
         batch = steps[generator.integers(len(steps), size=BATCH)]
         column, expected = spectrum_errors(network, batch, channels, generator, BATCH // 4)
         return _student(*column) + 2 * _student(*expected)
 
-    descend(network, loss, batches, 4e-3, track, "Training the spectrum model")
+    descend(network, loss, batches, 4e-3 if is_new else 1e-3, track, "Training the spectrum model")
 
 
 def spectrum_errors(

@@ -34,16 +34,19 @@ class Scenes(Windows):
 
 
 def simulate(air: Air, absorption: Absorption, chance: Chance) -> Scenes:
-    """Four integrations stand for twenty: a parabola in the liquid, and a line in the drift."""
+    """Four integrations stand for twenty: a parabola in the cloud's emissivity, a line in drift."""
     clouds = draw_clouds(air, chance)
     gas_np_km = absorption.gas_np_km(air)
     most = clouds.amount.max(axis=1, keepdims=True).clip(0.1)
     liquid_np_km = absorption.liquid_np_km(air.temperature_k, clouds.liquid_g_m3 * most)
+    opacity = (thickness_m(COLUMN_M) / 1000 @ liquid_np_km)[:, None] + 1e-6
+    emissivity = -np.expm1(-opacity)
+    half = -np.log1p(-emissivity / 2) / opacity
     clear_k, half_k, full_k = (
         brightness_k(air, gas_np_km + share * liquid_np_km, absorption.frequency_ghz)[:, None]
-        for share in (0, 0.5, 1)
+        for share in (0, half, 1)
     )
-    share = (clouds.amount / most)[..., None]
+    share = -np.expm1(-opacity * (clouds.amount / most)[..., None]) / emissivity
     bend_k = 2 * (full_k + clear_k - 2 * half_k)
     tb_k = clear_k + share * (full_k - clear_k + (share - 1) * bend_k)
 
