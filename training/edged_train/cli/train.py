@@ -1,5 +1,6 @@
 """edged-train train"""
 
+import re
 from pathlib import Path
 
 import click
@@ -13,10 +14,17 @@ from edged_train.profile import options
 from edged_train.profile.absorption import HATPRO_GHZ, Channels
 from edged_train.profile.ascents import Ascents, read_ascents
 from edged_train.profile.cards import score_table
+from edged_train.profile.networks import WIDTH
 from edged_train.profile.recipe import Recipe, train, train_on_all
 
 _ONE_PLACE_DEG = 3.0
 _A_YEAR_OF_ASCENTS = 700
+
+
+def _suffix(_context: click.Context, _option: click.Parameter, text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9-]{0,40}", text):
+        raise click.BadParameter("use up to 40 lower-case letters, digits and hyphens")
+    return text
 
 
 @click.command()
@@ -25,16 +33,37 @@ _A_YEAR_OF_ASCENTS = 700
 @site_option
 @click.option("--worldwide", is_flag=True, help="For any site up to 3,000 m, instead of one.")
 @options.frequencies_option
+@click.option(
+    "--noise",
+    "noise_k",
+    default=0.0,
+    type=click.FloatRange(0, 5),
+    metavar="K",
+    help="The noise of one sample, if the radiometer takes only one or two in 90 s.",
+)
 @options.hold_out_option
 @click.option(
     "--then-all",
     is_flag=True,
-    help="After scoring on --hold-out, train again on all SOUNDINGS and export that.",
+    help="After scoring on --hold-out, train further on all SOUNDINGS and export that.",
 )
 @click.option(
     "--batches",
     type=click.IntRange(10, 10**6),
     help="Of 256 cases.  [default: 4 an ascent, from 1,000 to 12,000]",
+)
+@click.option(
+    "--width",
+    default=WIDTH,
+    show_default=True,
+    type=click.IntRange(16, 1024),
+    help="Of the profile model's dense layers.",
+)
+@click.option(
+    "--suffix",
+    default="",
+    callback=_suffix,
+    help="Ends the models' names, so that those of several radiometers can share a folder.",
 )
 @options.version_option
 @seed_option
@@ -44,9 +73,12 @@ def command(
     site: Site | None,
     worldwide: bool,
     channels: Channels | None,
+    noise_k: float,
     hold_out: tuple[Path, ...],
     then_all: bool,
     batches: int | None,
+    width: int,
+    suffix: str,
     model_version: str,
     seed: int,
 ) -> None:
@@ -66,6 +98,9 @@ def command(
         # Longer training learns a short record by heart.
         batches=batches or int(np.clip(4 * len(ascents), 1000, 12_000)),
         seed=seed,
+        noise_k=noise_k,
+        width=width,
+        suffix=suffix,
     )
     run = train_on_all if then_all else train
     for model in run(recipe, model_version, options.command_line(), out, options.track):

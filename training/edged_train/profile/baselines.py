@@ -38,12 +38,13 @@ def as_method(network: ProfileNetwork) -> Method:
 def back_propagation(
     scenes: Scenes,
     channels: Channels,
+    width: int,
     batches: int,
     generator: np.random.Generator,
     track: Track,
 ) -> Method:
     """The profile model without its LSTM, given the same data and as many batches."""
-    network = ProfileNetwork(len(channels), recurrent=False)
+    network = ProfileNetwork(len(channels), width, recurrent=False)
     fit_profile(network, scenes, channels, batches, generator, track)
     retrieve = as_method(network)
     # Its standard deviations were never calibrated, so they are not scored.

@@ -11,6 +11,7 @@ from edged_train.profile.absorption import Channels, uncertain_absorption
 from edged_train.profile.ascents import Ascents, climate_weights
 from edged_train.profile.augment import moved, varied
 from edged_train.profile.chance import Chance
+from edged_train.profile.instruments import noisier
 from edged_train.profile.learning import Track
 from edged_train.profile.scenes import Scenes, simulate
 from edged_train.report import region_around
@@ -25,6 +26,7 @@ _SITE_REACH_M = 200.0
 class Climate:
     ascents: Ascents
     site: Site | None  # None for the whole world
+    noise_k: float = 0  # the radiometer's, beyond that of a step's mean
 
     @property
     def region(self) -> Region:
@@ -39,7 +41,8 @@ class Climate:
             chosen = self.ascents[rows[start : start + CHUNK]]
             chance = Chance(generator, len(chosen))
             air = varied(moved(chosen, self._altitudes_m(chosen, chance), chance), chance)
-            parts.append(simulate(air, uncertain_absorption(channels, chance), chance))
+            scenes = simulate(air, uncertain_absorption(channels, chance), chance)
+            parts.append(noisier(scenes, self.noise_k, chance))
         return Scenes.join(parts)
 
     def at_site(self, ascents: Ascents) -> Ascents:

@@ -46,13 +46,15 @@ def compare(
     channels, profile = recipe.channels, models["profile"]
     training, validation = recipe.climates()
     sets = recipe.scoring_sets(validation)
-    observed = {name: scoring.observe(ascents, channels) for name, ascents in sets.items()}
+    observed = {
+        name: scoring.observe(each, channels, recipe.noise_k) for name, each in sets.items()
+    }
     # Before the long training, so that a bad coefficient file is found at once.
     theirs = {name: _vendors(vendors, recipe, sets[name], observed[name]) for name in sets}
 
     scenes = training.scenes(channels, recipe.cases, generator, track)
     unseen = validation.scenes(channels, 2000, generator, track)
-    dense = back_propagation(scenes, channels, recipe.batches, generator, track)
+    dense = back_propagation(scenes, channels, recipe.width, recipe.batches, generator, track)
     methods: dict[str, Method] = {
         LSTM: lambda windows: scoring.retrieve(profile, windows),
         "LSTM without radar": lambda windows: scoring.retrieve(profile, without_radar(windows)),

@@ -68,6 +68,15 @@ def on_a_housing(scenes: AnyWindows, warming_k: Floats, chance: Chance) -> AnyWi
     return replace(scenes, surface=np.stack([hpa, kelvin + warming_k, percent], axis=-1))
 
 
+def noisier(scenes: AnyWindows, noise_k: float, chance: Chance) -> AnyWindows:
+    """For a radiometer that has one short sample in a step. Its channels differ in their noise."""
+    if not noise_k:
+        return scenes
+    steps, count = scenes.tb_k.shape[1:]
+    sd_k = noise_k * np.exp(0.35 * chance.normal(1, 1) + 0.45 * chance.normal(1, count))
+    return replace(scenes, tb_k=scenes.tb_k + sd_k * chance.normal(steps, count))
+
+
 def with_dead_sensors(windows: AnyWindows, channels: Channels, chance: Chance) -> AnyWindows:
     count = len(channels)
     dead = chance.happens(chance.happens(0.3, 1, 1) * np.float32(1.4 / count), 1, count)

@@ -10,7 +10,9 @@ import torch
 from edged.models.manifest import Range
 from edged.models.runner import Model
 from edged.science.features import features, named
+from edged_drivers.blocks import Floats
 from edged_train.export import export_model
+from edged_train.profile.absorption import Channels
 from edged_train.profile.atmosphere import HEIGHT_M
 from edged_train.profile.cards import card
 from edged_train.profile.learning import profile_errors, window_features
@@ -18,6 +20,8 @@ from edged_train.profile.networks import ProfileNetwork, SpectrumNetwork
 from edged_train.profile.scenes import PROFILE_TAKES, SPECTRUM_TAKES, Windows
 
 ERROR_SAMPLES = 16
+ERROR_MODES = 60
+_VAPOUR_BANDS_GHZ = (20, 32), (160, 200)
 _READINGS = "each channel in K, then hPa, K and % at the ground"
 _MASK = "then 1 for each of these that is present; a missing value is 0"
 
@@ -47,6 +51,15 @@ SPECTRUM = {
 }
 
 
+def described(channels: Channels, suffix: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The profile and the spectrum model. Without a vapour line, only temperature is published."""
+    ending = f"-{suffix}" if suffix else ""
+    profile, spectrum = (each | {"name": f"{each['name']}{ending}"} for each in (PROFILE, SPECTRUM))
+    if not any(low <= ghz <= high for ghz in channels for low, high in _VAPOUR_BANDS_GHZ):
+        profile["products"], spectrum["products"] = ["temperature_profile"], []
+    return profile, spectrum
+
+
 def write(
     network: ProfileNetwork | SpectrumNetwork,
     description: Mapping[str, Any],
@@ -73,10 +86,11 @@ def input_ranges(scenes: Windows) -> dict[str, Range]:
     return ranges | {"relative_humidity_percent": (0, 100)}
 
 
-def error_samples(network: ProfileNetwork, windows: Windows) -> dict[str, Any]:
-    """A few cases' errors over their sd, chosen to be correlated between levels as all are.
+def error_parameters(network: ProfileNetwork, windows: Windows) -> dict[str, Any]:
+    """How the errors over their sd are correlated, between levels and the two quantities.
 
-    The daemon adds them to a profile to find the uncertainty of its stability indices.
+    The daemon updates a profile with the correlation's leading modes. It adds the samples, a few
+    cases that are correlated as all are, to a profile to find the uncertainty of its indices.
     """
     with torch.no_grad():
         errors, sd = profile_errors(network, windows)
@@ -88,8 +102,14 @@ def error_samples(network: ProfileNetwork, windows: Windows) -> dict[str, Any]:
     def moments(rows: Any) -> Any:
         return unit(rows).T @ unit(rows) / len(rows)
 
-    wanted = moments(np.arange(len(scores)))
+    correlation = moments(np.arange(len(scores)))
     draws = np.random.default_rng(0).integers(len(scores), size=(1000, ERROR_SAMPLES))
-    best = min(draws, key=lambda rows: float(np.square(moments(rows) - wanted).sum()))
-    humidity, temperature = np.split(unit(best).astype(float).round(2), 2, axis=1)
+    best = min(draws, key=lambda rows: float(np.square(moments(rows) - correlation).sum()))
+    _, variances, axes = np.linalg.svd(correlation, hermitian=True)
+    modes = (np.sqrt(variances)[:, None] * axes)[:ERROR_MODES]
+    return {"error_samples": _by_quantity(unit(best), 2), "error_modes": _by_quantity(modes, 3)}
+
+
+def _by_quantity(rows: Floats, decimals: int) -> dict[str, Any]:
+    humidity, temperature = np.split(rows.astype(float).round(decimals), 2, axis=1)
     return {"temperature_k": temperature.tolist(), "relative_humidity_percent": humidity.tolist()}

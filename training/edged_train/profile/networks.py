@@ -10,6 +10,7 @@ from edged_train.fitting import tensor
 from edged_train.profile.atmosphere import LEVELS, VAPOUR_GAS_CONSTANT_J_KG_K
 
 SURFACE_VALUES = 3
+WIDTH = 256  # of the profile network's dense layers
 _FILL_ITERATIONS = 4
 _RECURRENT = 32
 # Training is much faster in bfloat16 where the processor has it, and far slower elsewhere.
@@ -112,7 +113,7 @@ class ProfileNetwork(nn.Module):
         "absolute_humidity_sd_g_m3",
     )
 
-    def __init__(self, channels: int, *, recurrent: bool = True, width: int = 256) -> None:
+    def __init__(self, channels: int, width: int = WIDTH, *, recurrent: bool = True) -> None:
         super().__init__()
         self.readings = channels + SURFACE_VALUES
         self.recurrent = recurrent

@@ -26,13 +26,15 @@ from edged_train.profile.learning import (
     fit_profile,
     fit_spectrum,
 )
-from edged_train.profile.networks import ProfileNetwork, SpectrumNetwork
+from edged_train.profile.networks import WIDTH, ProfileNetwork, SpectrumNetwork
+from edged_train.profile.restoring import restore
 from edged_train.profile.scenes import Scenes
 
 FEWEST_ASCENTS = 50
 _CASES_A_BATCH = 10
 _MOST_CASES = 300_000
 _VALIDATION_CASES = 8000
+_FURTHER_PART = 6
 # Humidity errors are larger at a station that training never saw than on validation launches.
 _NEW_STATION_WIDENING = 1.08
 
@@ -45,6 +47,9 @@ class Recipe:
     channels: Channels
     batches: int
     seed: int
+    noise_k: float = 0
+    width: int = WIDTH
+    suffix: str = ""  # of the models' names
 
     @property
     def cases(self) -> int:
@@ -61,7 +66,10 @@ class Recipe:
                 "and some years of them for a good model"
             )
         chosen = for_validation(ascents)
-        return Climate(ascents[~chosen], self.site), Climate(ascents[chosen], self.site)
+        return (
+            Climate(ascents[~chosen], self.site, self.noise_k),
+            Climate(ascents[chosen], self.site, self.noise_k),
+        )
 
     def scoring_sets(self, validation: Climate) -> dict[str, Ascents]:
         sets = {}
@@ -75,12 +83,13 @@ class Recipe:
 def train_on_all(
     recipe: Recipe, version: str, command: str, out: Path, track: Track
 ) -> list[Model]:
-    """Trains twice: without the held-out sites for their scores, then with them for use."""
+    """Trains without the held-out sites for their scores, then a little further with them."""
     if not (recipe.held_out and at_sites_of(recipe.held_out, recipe.ascents).all()):
         raise ConfigError("--then-all needs --hold-out, with soundings that are among SOUNDINGS")
     with TemporaryDirectory() as scratch:
         twins = train(recipe, version, command, Path(scratch), track)
-    return train(replace(recipe, held_out=None), version, command, out, track, twins)
+        further = replace(recipe, held_out=None, batches=recipe.batches // _FURTHER_PART)
+        return train(further, version, command, out, track, twins)
 
 
 def train(
@@ -91,16 +100,18 @@ def train(
     track: Track,
     twins: Sequence[Model] = (),
 ) -> list[Model]:
-    """The held-out scores of `twins`, which are models of the same recipe, are handed on."""
+    """From nothing, or else from the weights of `twins`, whose held-out scores are handed on."""
     generator = seed_everything(recipe.seed)
     channels = recipe.channels
     training, validation = recipe.climates()
     scenes = training.scenes(channels, recipe.cases, generator, track)
     unseen = validation.scenes(channels, min(recipe.cases, _VALIDATION_CASES), generator, track)
 
-    profile, spectrum = ProfileNetwork(len(channels)), SpectrumNetwork(len(channels))
-    fit_profile(profile, scenes, channels, recipe.batches, generator, track)
-    fit_spectrum(spectrum, scenes, channels, recipe.batches, generator, track)
+    profile, spectrum = ProfileNetwork(len(channels), recipe.width), SpectrumNetwork(len(channels))
+    if twins:
+        profile, spectrum = restore(ProfileNetwork, twins[0]), restore(SpectrumNetwork, twins[1])
+    fit_profile(profile, scenes, channels, recipe.batches, generator, track, is_new=not twins)
+    fit_spectrum(spectrum, scenes, channels, recipe.batches, generator, track, is_new=not twins)
     windows = in_the_field(unseen, channels, Chance(generator, len(unseen)))
     calibrate_profile(profile, windows)
     if recipe.site is None:
@@ -114,23 +125,31 @@ def train(
         "input_ranges": manifests.input_ranges(scenes),
         "training": _provenance(recipe, training, command),
     }
+    of_profile, of_spectrum = manifests.described(channels, recipe.suffix)
+    of_profile["parameters"] = manifests.error_parameters(profile, windows)
     if twins:
-        shared["training"]["held_out_of_twin"] = twins[0].manifest["training"]["held_out"]
-    parameters = {"parameters": {"error_samples": manifests.error_samples(profile, windows)}}
-    sets = recipe.scoring_sets(validation)
-    of_profile, of_spectrum = [{"scores": twin.manifest["scores"]} for twin in twins] or [{}, {}]
+        first = twins[0].manifest["training"]
+        shared["training"] |= {
+            "held_out_of_twin": first["held_out"],
+            "cases": first["cases"],
+            "batches": first["batches"],
+            "further_batches": recipe.batches,
+        }
+        of_profile["scores"], of_spectrum["scores"] = (twin.manifest["scores"] for twin in twins)
+    sets = {
+        name: (ascents, scoring.observe(ascents, channels, recipe.noise_k))
+        for name, ascents in recipe.scoring_sets(validation).items()
+    }
     return [
-        _score_and_write(
-            profile, manifests.PROFILE | shared | parameters | of_profile, sets, unseen, out
-        ),
-        _score_and_write(spectrum, manifests.SPECTRUM | shared | of_spectrum, sets, unseen, out),
+        _score_and_write(profile, of_profile | shared, sets, unseen, out),
+        _score_and_write(spectrum, of_spectrum | shared, sets, unseen, out),
     ]
 
 
 def _score_and_write(
     network: ProfileNetwork | SpectrumNetwork,
     description: dict[str, Any],
-    sets: dict[str, Ascents],
+    sets: dict[str, tuple[Ascents, Scenes]],
     examples: Scenes,
     out: Path,
 ) -> Model:
@@ -139,8 +158,7 @@ def _score_and_write(
     description = description | {"scores": scores}
     with TemporaryDirectory() as scratch:
         model = manifests.write(network, description, examples, Path(scratch))
-        for name, ascents in sets.items():
-            scenes = scoring.observe(ascents, tuple(description["frequency_ghz"]))
+        for name, (ascents, scenes) in sets.items():
             if isinstance(network, ProfileNetwork):
                 scores[name] = scoring.rounded(scoring.profile_rows(model, ascents, scenes))
             else:
@@ -157,6 +175,8 @@ def _provenance(recipe: Recipe, training: Climate, command: str) -> dict[str, An
         "test_absorption": TEST_MODEL,
         "cases": recipe.cases,
         "batches": recipe.batches,
+        "noise_k": recipe.noise_k,
+        "width": recipe.width,
         "seed": recipe.seed,
         "command": command,
     }

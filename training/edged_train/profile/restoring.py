@@ -32,8 +32,9 @@ def restore(kind: type[Network], model: Model) -> Network:
     (example,) = map(np.array, model.manifest["test"]["inputs"].values())
     (input_name,) = model.manifest["inputs"]
     wanted = model.run(**{input_name: example[None]})  # this also checks the file's checksum
-    network = kind(len(model.manifest["frequency_ghz"])).eval()
     weights = _weights(onnx.load(model.folder / "model.onnx").graph)
+    width = [len(weights["dense.first.bias"])] if "dense.first.bias" in weights else []
+    network = kind(len(model.manifest["frequency_ghz"]), *width).eval()
     refusal = f"{model.folder} is not a network of this version of edged-train; train it again"
     try:
         network.load_state_dict({name: weights[name] for name in network.state_dict()})

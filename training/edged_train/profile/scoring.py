@@ -14,7 +14,7 @@ from edged_train.profile.absorption import TEST_MODEL, Channels, tabulate
 from edged_train.profile.ascents import Ascents
 from edged_train.profile.atmosphere import HEIGHT_M
 from edged_train.profile.chance import Chance
-from edged_train.profile.instruments import well_kept, without_radar
+from edged_train.profile.instruments import noisier, well_kept, without_radar
 from edged_train.profile.learning import window_features
 from edged_train.profile.scenes import SPECTRUM_TAKES, Scenes, Windows, simulate
 
@@ -55,10 +55,11 @@ def to_score(ascents: Ascents) -> Ascents:
     return dry[np.tile(np.arange(len(dry)), min(CASES // len(dry), 20))]
 
 
-def observe(ascents: Ascents, channels: Channels, seed: int = 0) -> Scenes:
+def observe(ascents: Ascents, channels: Channels, noise_k: float = 0) -> Scenes:
     """Through the absorption model that training never uses, and sensors in good order."""
-    chance = Chance(np.random.default_rng([seed, len(ascents)]), len(ascents))
-    return well_kept(simulate(ascents, tabulate(TEST_MODEL, channels), chance), channels, chance)
+    chance = Chance(np.random.default_rng([0, len(ascents)]), len(ascents))
+    scenes = simulate(ascents, tabulate(TEST_MODEL, channels), chance)
+    return noisier(well_kept(scenes, channels, chance), noise_k, chance)
 
 
 def retrieve(model: Model, windows: Windows) -> Profiles:
