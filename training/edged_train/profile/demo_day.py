@@ -1,16 +1,21 @@
-"""A made-up summer day at Beijing, in which clouds pass and a shower falls."""
+"""A made-up summer day at Beijing, with clouds, a shower, and an inversion by night."""
 
 import atmoslib
 import numpy as np
 
+from edged.science.atmosphere import COLUMN_M, layer_means
+from edged.science.radiance import brightness_k
+from edged.science.thermodynamics import absolute_humidity_g_m3
 from edged_drivers.blocks import Floats
+from edged_drivers.humidity import saturation_hpa
 from edged_train.profile.absorption import HATPRO_GHZ, tabulate
-from edged_train.profile.atmosphere import COLUMN_M, Air, saturation_hpa
-from edged_train.profile.radiance import brightness_k
+from edged_train.profile.atmosphere import Air
 
 DAY_S = 86_400
 TIME_S = np.arange(0, DAY_S, 90.0)
 GATE_HEIGHT_M = np.arange(150.0, 12_001, 60)
+ELEVATION_DEG = 90, 60, 42, 30, 19.2, 14.4, 10.2, 8.4, 6.6, 5.4, 4.2
+_SLOW = slice(None, None, 5)  # the rows that scans and profiles are kept for
 _HOUR = (TIME_S / 3600)[:, None]  # UTC, which is 7.8 hours behind the sun
 
 # First and last hour, base and top in m, then the most liquid in g/m3 and the strongest echo in dBZ
@@ -27,27 +32,34 @@ _SHOWER_HOURS = 2.8, 3.15
 _HEAVIEST_MM_H = 8.0
 _DRYING_HOURS = 0.1
 _RADOME_K = 296.0
+_INVERSION_HOURS = 11.0, 21.5
+_INFRARED_QUANTUM_K = 1370  # hc/k over a wavelength of 10.5 um
+_LIQUID_M2_G = 0.13  # infrared absorption of droplets
+_CIRRUS_NP_KM = 0.4
 
 
 def demo_day() -> dict[str, Floats]:
     """The arrays of the table, free of noise. Its end joins its start."""
     rain_mm_h = _HEAVIEST_MM_H * _episode(*_SHOWER_HOURS)
     air = _air()
-    liquid_g_m3 = np.zeros_like(air.temperature_k)
+    liquid_g_m3, ice_np_km = np.zeros((2, *air.temperature_k.shape))
     power = np.zeros((len(TIME_S), len(GATE_HEIGHT_M)))
     for first, last, base_m, top_m, most_g_m3, strongest_dbz in _CLOUDS:
         strength = _episode(first, last) * (0.85 + 0.15 * _wave(83) * _wave(197))
         liquid_g_m3 += most_g_m3 * strength * _bump(COLUMN_M, base_m, top_m)
+        ice_np_km += (not most_g_m3) * _CIRRUS_NP_KM * strength * _bump(COLUMN_M, base_m, top_m)
         shape = strength * _bump(GATE_HEIGHT_M, base_m, top_m)
         power += 10 ** (strongest_dbz / 10) * shape**3
     power += 200 * rain_mm_h**1.6 * (GATE_HEIGHT_M < 4000)  # Marshall and Palmer
     dbz = 10 * np.log10(power + 1e-9)
     gust = _episode(2.6, 3.6)[:, 0]
     pressure_hpa, temperature_k, humidity_percent = air.surface.T
+    sky_k = _through_radome(_sky_k(air, liquid_g_m3, rain_mm_h))
     table = {
         "time_s": TIME_S,
         "frequency_ghz": np.array(HATPRO_GHZ),
-        "tb_k": _through_radome(_sky_k(air, liquid_g_m3, rain_mm_h)),
+        "tb_k": sky_k[0],
+        "infrared_k": _infrared_k(air, 1000 * _LIQUID_M2_G * liquid_g_m3 + ice_np_km),
         "pressure_hpa": pressure_hpa,
         "temperature_k": temperature_k,
         "relative_humidity_percent": humidity_percent,
@@ -57,8 +69,20 @@ def demo_day() -> dict[str, Floats]:
         "iwv_kg_m2": air.iwv_kg_m2,
         "gate_height_m": GATE_HEIGHT_M,
         "reflectivity_dbz": np.where(dbz > -40, (2 * dbz).round() / 2, -np.inf),
+        "slow_time_s": TIME_S[_SLOW],
+        "elevation_deg": np.array(ELEVATION_DEG),
+        "scan_tb_k": _coarse(sky_k.swapaxes(0, 1)),
+        "height_m": COLUMN_M,
+        "profile_pressure_hpa": _coarse(air.pressure_hpa),
+        "profile_temperature_k": _coarse(air.temperature_k),
+        "profile_relative_humidity_percent": _coarse(air.relative_humidity_percent),
     }
     return {name: values.astype(np.float32) for name, values in table.items()}
+
+
+def _coarse(values: Floats) -> Floats:
+    """Few rows and few bits, so that the table stays small."""
+    return np.asarray((64 * values[_SLOW]).round() / 64)
 
 
 def _air() -> Air:
@@ -71,7 +95,10 @@ def _air() -> Air:
     )
     vapour_hpa = humidity_percent * saturation_hpa(temperature_k) * (1 + 0.06 * _wave(1, 2))
     temperature_k = temperature_k + 3.5 * _wave(1, 7) * np.exp(-COLUMN_M / 700) - 3.5 * outflow
-    humidity_percent = (vapour_hpa / saturation_hpa(temperature_k) + 8 * outflow).clip(max=97)
+    temperature_k += 1.8 * _episode(3.5, 10.5) * (1 - COLUMN_M / 1200).clip(0)  # the mixed layer
+    chill_k = 4.5 * _episode(*_INVERSION_HOURS) * np.exp(-COLUMN_M / 120)
+    humidity_percent = vapour_hpa / saturation_hpa(temperature_k) + 8 * outflow + 2 * chill_k
+    temperature_k, humidity_percent = temperature_k - chill_k, humidity_percent.clip(max=97)
     for first, last, base_m, top_m, most_g_m3, _ in _CLOUDS:
         near = (2 * _episode(first - 0.7, last + 0.7)).clip(max=1)
         near = near * (1.5 * _bump(COLUMN_M, base_m - 700, top_m + 500)).clip(max=1)
@@ -87,11 +114,25 @@ def _air() -> Air:
 
 
 def _sky_k(air: Air, liquid_g_m3: Floats, rain_mm_h: Floats) -> Floats:
+    """(elevation, time, channel)"""
     absorption = tabulate("R17", HATPRO_GHZ)
     rain_db_km = np.stack([atmoslib.rain_specific_attenuation(rain_mm_h, f) for f in HATPRO_GHZ], 2)
     total_np_km = absorption.gas_np_km(air) + rain_db_km / 4.343 * (COLUMN_M < 4000)[:, None]
     total_np_km += absorption.liquid_np_km(air.temperature_k, liquid_g_m3)
-    return brightness_k(air, total_np_km, absorption.frequency_ghz)
+    return np.array(
+        [brightness_k(air, total_np_km, absorption.frequency_ghz, angle) for angle in ELEVATION_DEG]
+    )
+
+
+def _infrared_k(air: Air, cloud_np_km: Floats) -> Floats:
+    """At the zenith. The vapour continuum is that of Roberts et al. (1976), Appl. Opt. 15."""
+    broadening_atm = (air.vapour_hpa + 0.002 * air.pressure_hpa) / 1013
+    cm2_g = 7.3 * np.exp(1800 * (1 / air.temperature_k - 1 / 296)) * broadening_atm
+    vapour_g_m3 = absolute_humidity_g_m3(air.temperature_k, air.relative_humidity_percent)
+    opacity = layer_means(0.1 * cm2_g * vapour_g_m3 + cloud_np_km) * np.diff(COLUMN_M) / 1000
+    through = np.exp(-np.cumulative_sum(opacity, axis=1, include_initial=True))
+    planck = 1 / np.expm1(_INFRARED_QUANTUM_K / layer_means(air.temperature_k))
+    return np.asarray(_INFRARED_QUANTUM_K / np.log1p(-1 / (planck * np.diff(through)).sum(axis=1)))
 
 
 def _through_radome(sky_k: Floats) -> Floats:
