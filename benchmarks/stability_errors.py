@@ -14,17 +14,17 @@ from edged.models.runner import Model
 from edged.products import stability
 from edged.science.scores import score
 from edged.science.stability import indices
-from edged_train.profile import scoring
-from edged_train.profile.ascents import read_ascents
-from edged_train.profile.instruments import without_radar
+from edged_train.profile.scores import protocol
+from edged_train.profile.simulation.instruments import without_radar
+from edged_train.profile.weather.ascents import read_ascents
 
 
 def main(folder, *paths):
     model = Model(folder)
-    ascents = scoring.to_score(read_ascents(paths, print))
-    scenes = without_radar(scoring.observe(ascents, tuple(model.manifest["frequency_ghz"])))
+    ascents = protocol.to_score(read_ascents(paths, print))
+    scenes = without_radar(protocol.observe(ascents, tuple(model.manifest["frequency_ghz"])))
     surface_hpa = scenes.surface[:, -1, 0]
-    found = stability.values(scoring.retrieve(model, scenes), surface_hpa, model.manifest)
+    found = stability.values(protocol.retrieve(model, scenes), surface_hpa, model.manifest)
     sondes = (scenes.temperature_k.T, scenes.relative_humidity_percent.T)
     truth = indices(np.array(model.manifest["height_m"]), *sondes, surface_hpa)
     print(f"{len(scenes)} cases\n| index | bias | RMSE | the sondes' sd | inside 90 % |")

@@ -3,8 +3,13 @@ import pandas as pd
 import pytest
 
 from edged.errors import EdgedError
-from edged_train.profile.ascents import at_sites_of, climate_weights, for_validation, read_ascents
-from edged_train.profile.atmosphere import COLUMN_M
+from edged.science.atmosphere import COLUMN_M
+from edged_train.profile.weather.ascents import (
+    at_sites_of,
+    climate_weights,
+    for_validation,
+    read_ascents,
+)
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ import pytest
 
 from edged.models.runner import Model
 from edged.models.verify import verify
-from edged_train.profile.absorption import HATPRO_GHZ
-from edged_train.profile.fine_tuning import START, TUNED, Tuning
+from edged_train.profile.fine_tuning.tuning import START, TUNED, Tuning
+from edged_train.profile.simulation.absorption import HATPRO_GHZ
 
 PLANTED_K = {23.04: 2.0, 23.84: 1.5, 31.4: -1.0, 54.94: -1.5, 56.66: 1.0}
 

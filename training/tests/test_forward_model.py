@@ -4,28 +4,30 @@ import numpy as np
 import pytest
 from pyrtlib.tb_spectrum import TbCloudRTE
 
+from edged.science.atmosphere import COLUMN_M, HEIGHT_M, thickness_m
+from edged.science.radiance import brightness_k
 from edged.science.steps import NO_ECHO_DBZ
-from edged_train.profile.absorption import (
+from edged_drivers.humidity import saturation_hpa
+from edged_train.profile.randomness import Randomness
+from edged_train.profile.simulation.absorption import (
     HATPRO_GHZ,
     TEST_MODEL,
     TRAINING_MODELS,
     tabulate,
     uncertain_absorption,
 )
-from edged_train.profile.ascents import read_ascents
-from edged_train.profile.atmosphere import COLUMN_M, HEIGHT_M, Air, saturation_hpa, thickness_m
-from edged_train.profile.augment import moved, varied
-from edged_train.profile.chance import Chance
-from edged_train.profile.clouds import LAYER_HEIGHT_M, draw_clouds
-from edged_train.profile.instruments import calibration_sd_k, in_the_field, well_kept
-from edged_train.profile.radiance import brightness_k
-from edged_train.profile.scenes import simulate
+from edged_train.profile.simulation.instruments import calibration_sd_k, in_the_field, well_kept
+from edged_train.profile.simulation.scenes import simulate
+from edged_train.profile.weather.air import Air
+from edged_train.profile.weather.ascents import read_ascents
+from edged_train.profile.weather.clouds import LAYER_HEIGHT_M, draw_clouds
+from edged_train.profile.weather.variation import moved, varied
 
 OTHER_GHZ = 22.235, 30.0, 52.8, 58.8, 89.0, 183.91, 190.81
 
 
-def chance(cases):
-    return Chance(np.random.default_rng(0), cases)
+def random(cases):
+    return Randomness(np.random.default_rng(0), cases)
 
 
 def column(ground_k, ground_percent, hpa, cases=1):
@@ -86,7 +88,7 @@ def test_pressure_is_that_of_the_standard_atmosphere():
 
 def test_each_step_is_as_if_it_were_integrated_alone(air):
     absorption = tabulate(TEST_MODEL, HATPRO_GHZ)
-    scenes, clouds = simulate(air, absorption, chance(len(air))), draw_clouds(air, chance(len(air)))
+    scenes, clouds = simulate(air, absorption, random(len(air))), draw_clouds(air, random(len(air)))
     liquid_np_km = absorption.liquid_np_km(
         air.temperature_k, clouds.liquid_g_m3 * clouds.amount[:, -1:]
     )
@@ -98,7 +100,7 @@ def test_each_step_is_as_if_it_were_integrated_alone(air):
 
 def test_training_spans_the_absorption_models_but_never_uses_the_test_one():
     air = column(288, 70, 1000, cases=500)
-    blended, test = uncertain_absorption(HATPRO_GHZ, chance(500)), tabulate(TEST_MODEL, HATPRO_GHZ)
+    blended, test = uncertain_absorption(HATPRO_GHZ, random(500)), tabulate(TEST_MODEL, HATPRO_GHZ)
     blended_k, test_k = (
         brightness_k(air, each.gas_np_km(air), each.frequency_ghz) for each in (blended, test)
     )
@@ -108,7 +110,7 @@ def test_training_spans_the_absorption_models_but_never_uses_the_test_one():
 
 
 def test_echoes_follow_humidity_only_loosely(air):
-    scenes = simulate(air, tabulate(TEST_MODEL, HATPRO_GHZ), chance(len(air)))
+    scenes = simulate(air, tabulate(TEST_MODEL, HATPRO_GHZ), random(len(air)))
     percent = np.array(
         [np.interp(LAYER_HEIGHT_M, HEIGHT_M, row) for row in scenes.relative_humidity_percent]
     )
@@ -118,10 +120,10 @@ def test_echoes_follow_humidity_only_loosely(air):
 
 
 def test_scores_are_taken_with_the_stated_errors_and_training_with_worse(air):
-    scenes = simulate(air, tabulate(TEST_MODEL, HATPRO_GHZ), chance(len(air)))
+    scenes = simulate(air, tabulate(TEST_MODEL, HATPRO_GHZ), random(len(air)))
     stated_k = [0.3] * 7 + [0.7, 0.7, 0.4] + [0.2] * 4
     assert calibration_sd_k(HATPRO_GHZ) == pytest.approx(stated_k)
-    kept, field = (each(scenes, HATPRO_GHZ, chance(len(air))) for each in (well_kept, in_the_field))
+    kept, field = (each(scenes, HATPRO_GHZ, random(len(air))) for each in (well_kept, in_the_field))
     assert (kept.tb_k - scenes.tb_k).mean(axis=1).std(axis=0) == pytest.approx(stated_k, rel=0.1)
     assert (kept.surface - scenes.surface).std(axis=(0, 1)) == pytest.approx([0.3, 0.5, 3], rel=0.1)
     assert (np.nanstd(field.tb_k - scenes.tb_k, axis=(0, 1)) > 1.5 * np.array(stated_k)).all()
@@ -129,7 +131,7 @@ def test_scores_are_taken_with_the_stated_errors_and_training_with_worse(air):
 
 
 def test_air_moved_up_a_mountain_is_thinner_colder_and_drier(air):
-    high = varied(moved(air, air.altitude_m * 0 + 3000, chance(len(air))), chance(len(air)))
+    high = varied(moved(air, air.altitude_m * 0 + 3000, random(len(air))), random(len(air)))
     assert high.surface_pressure_hpa.mean() == pytest.approx(701, abs=10)
     assert 10 < (air.temperature_k - high.temperature_k)[:, 0].mean() < 19
     assert high.iwv_kg_m2.mean() < 0.5 * air.iwv_kg_m2.mean()

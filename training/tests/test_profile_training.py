@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 
 from edged.models.runner import Model
 from edged_train.fitting import tensor
-from edged_train.profile.absorption import HATPRO_GHZ
-from edged_train.profile.ascents import read_ascents
-from edged_train.profile.networks import Whitener
-from edged_train.profile.restoring import radiometer_models
-from edged_train.profile.scoring import observe
-from edged_train.profile.stress import under_faults
-from edged_train.profile.vendor import read_retrieval
+from edged_train.profile.comparison.vendor import read_retrieval
+from edged_train.profile.learning.from_onnx import radiometer_models
+from edged_train.profile.learning.networks import Whitener
+from edged_train.profile.scores.protocol import observe
+from edged_train.profile.scores.stress import under_faults
+from edged_train.profile.simulation.absorption import HATPRO_GHZ
+from edged_train.profile.weather.ascents import read_ascents
 
 CHANNELS = "23.8,31.4,52.8,54.4,57.3"
 STATION = """

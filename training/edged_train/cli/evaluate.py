@@ -9,14 +9,15 @@ import numpy as np
 
 from edged.science.site import Site
 from edged_train.profile import options
-from edged_train.profile.absorption import TEST_MODEL
-from edged_train.profile.ascents import at_sites_of, read_ascents
-from edged_train.profile.cards import score_table
-from edged_train.profile.climate import WORLD
-from edged_train.profile.comparison import compare
-from edged_train.profile.plots import plot
+from edged_train.profile.comparison.plots import plot
+from edged_train.profile.comparison.tables import compare
+from edged_train.profile.learning.from_onnx import radiometer_models
+from edged_train.profile.progress import track
 from edged_train.profile.recipe import Recipe, train
-from edged_train.profile.restoring import radiometer_models
+from edged_train.profile.simulation.absorption import TEST_MODEL
+from edged_train.profile.simulation.climate import WORLD
+from edged_train.profile.weather.ascents import at_sites_of, read_ascents
+from edged_train.profile.writing.cards import score_table
 
 _PREAMBLE = """\
 # {name}, version {version}, beside its baselines
@@ -78,10 +79,10 @@ def command(
         click.echo(
             "The model has seen the held-out sites; training its twin without them", err=True
         )
-        train(recipe, manifest["version"], options.command_line(), out / "models", options.track)
+        train(recipe, manifest["version"], options.command_line(), out / "models", track)
         found = radiometer_models(out / "models")
     parts = [_PREAMBLE.format(**manifest, absorption=TEST_MODEL)]
-    for comparison in compare(recipe, found, vendors, options.track):
+    for comparison in compare(recipe, found, vendors, track):
         picture = re.sub(r"\W+", "_", comparison.name) + ".png"
         plot(comparison, out / picture)
         parts += [f"## {comparison.name}: {comparison.ascents:,} ascents", f"![]({picture})"]

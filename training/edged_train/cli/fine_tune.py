@@ -15,11 +15,12 @@ from edged.replay.replay import read_steps
 from edged.science.site import Site
 from edged_train.cli.options import out_option, seed_option
 from edged_train.profile import options
-from edged_train.profile.ascents import Ascents, read_ascents
-from edged_train.profile.cards import score_table
-from edged_train.profile.fine_tuning import export, fine_tune
-from edged_train.profile.pairs import around_launches
-from edged_train.profile.restoring import radiometer_models
+from edged_train.profile.fine_tuning.pairs import around_launches
+from edged_train.profile.fine_tuning.tuning import export, fine_tune
+from edged_train.profile.learning.from_onnx import radiometer_models
+from edged_train.profile.progress import track
+from edged_train.profile.weather.ascents import Ascents, read_ascents
+from edged_train.profile.writing.cards import score_table
 
 _FURTHEST_DEG = 1.0
 
@@ -72,7 +73,7 @@ def command(
     click.echo("Reading the archive", err=True)
     steps = around_launches(read_steps(archive, site, frequency_ghz, timezone, config), ascents)
 
-    tuning = fine_tune(start, steps, ascents, site, batches, seed, options.track)
+    tuning = fine_tune(start, steps, ascents, site, batches, seed, track)
     bias = {
         f"{frequency:g}": {"measured less simulated (K)": float(median), "sd (K)": float(sd)}
         for frequency, median, sd in zip(

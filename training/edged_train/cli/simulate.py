@@ -10,10 +10,10 @@ from edged.science.channels import listed, match_channels
 from edged_drivers.blocks import Floats
 from edged_train.cli.options import seed_option
 from edged_train.profile import options
-from edged_train.profile.absorption import HATPRO_GHZ, Channels
-from edged_train.profile.ascents import read_ascents
-from edged_train.profile.demo_day import demo_day
-from edged_train.profile.station import station_files
+from edged_train.profile.simulation.absorption import HATPRO_GHZ, Channels
+from edged_train.profile.simulation.demo_day import demo_day
+from edged_train.profile.simulation.station_files import station_files
+from edged_train.profile.weather.ascents import read_ascents
 
 
 @click.command()

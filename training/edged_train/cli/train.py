@@ -11,11 +11,12 @@ from edged.errors import ConfigError
 from edged.science.site import Site
 from edged_train.cli.options import out_option, seed_option
 from edged_train.profile import options
-from edged_train.profile.absorption import HATPRO_GHZ, Channels
-from edged_train.profile.ascents import Ascents, read_ascents
-from edged_train.profile.cards import score_table
-from edged_train.profile.networks import WIDTH
+from edged_train.profile.learning.networks import WIDTH
+from edged_train.profile.progress import track
 from edged_train.profile.recipe import Recipe, train, train_on_all
+from edged_train.profile.simulation.absorption import HATPRO_GHZ, Channels
+from edged_train.profile.weather.ascents import Ascents, read_ascents
+from edged_train.profile.writing.cards import score_table
 
 _ONE_PLACE_DEG = 3.0
 _A_YEAR_OF_ASCENTS = 700
@@ -103,7 +104,7 @@ def command(
         suffix=suffix,
     )
     run = train_on_all if then_all else train
-    for model in run(recipe, model_version, options.command_line(), out, options.track):
+    for model in run(recipe, model_version, options.command_line(), out, track):
         click.echo(f"\n{model.folder}, on simulated measurements:")
         for name, rows in model.manifest["scores"].items():
             click.echo(f"\n{score_table(rows, name)}")

@@ -1,15 +1,12 @@
-"""What the radiometer's commands share: options, warnings and progress."""
+"""What the radiometer's commands share: options and warnings."""
 
 import re
 import shlex
 import sys
-from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
 import click
-from rich.console import Console
-from rich.progress import track as rich_track
 
 _LOWEST_GHZ, _HIGHEST_GHZ = 10.0, 200.0
 _FEWEST_CHANNELS, _MOST_CHANNELS = 2, 64
@@ -62,18 +59,6 @@ models_option = click.option(
 
 def warn(text: str) -> None:
     click.echo(f"Warning: {text}", err=True)
-
-
-def track(steps: range, title: str) -> Iterable[int]:
-    """A bar on a terminal, and a line for each tenth in a log."""
-    console = Console(stderr=True)
-    if console.is_terminal:
-        yield from rich_track(steps, title, console=console)
-        return
-    for index, step in enumerate(steps):
-        if index % max(len(steps) // 10, 200) == 0:
-            click.echo(f"{title}: {100 * index // len(steps)} %", err=True)
-        yield step
 
 
 def command_line() -> str:

@@ -13,22 +13,23 @@ from edged.errors import ConfigError, EdgedError
 from edged.models.runner import Model
 from edged.science.site import Site
 from edged_train.fitting import seed_everything
-from edged_train.profile import manifests, scoring
-from edged_train.profile.absorption import TEST_MODEL, TRAINING_MODELS, Channels
-from edged_train.profile.ascents import Ascents, at_sites_of, for_validation
-from edged_train.profile.chance import Chance
-from edged_train.profile.climate import Climate
-from edged_train.profile.instruments import in_the_field
-from edged_train.profile.learning import (
-    Track,
+from edged_train.profile.learning.descent import (
     calibrate_profile,
     calibrate_spectrum,
     fit_profile,
     fit_spectrum,
 )
-from edged_train.profile.networks import WIDTH, ProfileNetwork, SpectrumNetwork
-from edged_train.profile.restoring import restore
-from edged_train.profile.scenes import Scenes
+from edged_train.profile.learning.from_onnx import restore
+from edged_train.profile.learning.networks import WIDTH, ProfileNetwork, SpectrumNetwork
+from edged_train.profile.progress import Track
+from edged_train.profile.randomness import Randomness
+from edged_train.profile.scores import protocol
+from edged_train.profile.simulation.absorption import TEST_MODEL, TRAINING_MODELS, Channels
+from edged_train.profile.simulation.climate import Climate
+from edged_train.profile.simulation.instruments import in_the_field
+from edged_train.profile.simulation.scenes import Scenes
+from edged_train.profile.weather.ascents import Ascents, at_sites_of, for_validation
+from edged_train.profile.writing import manifests
 
 FEWEST_ASCENTS = 50
 _CASES_A_BATCH = 10
@@ -77,7 +78,7 @@ class Recipe:
             sources = self.held_out.source
             sets = {str(name): self.held_out[sources == name] for name in np.unique(sources)}
         sets["validation"] = validation.ascents
-        return {name: validation.at_site(scoring.to_score(each)) for name, each in sets.items()}
+        return {name: validation.at_site(protocol.to_score(each)) for name, each in sets.items()}
 
 
 def train_on_all(
@@ -112,7 +113,7 @@ def train(
         profile, spectrum = restore(ProfileNetwork, twins[0]), restore(SpectrumNetwork, twins[1])
     fit_profile(profile, scenes, channels, recipe.batches, generator, track, is_new=not twins)
     fit_spectrum(spectrum, scenes, channels, recipe.batches, generator, track, is_new=not twins)
-    windows = in_the_field(unseen, channels, Chance(generator, len(unseen)))
+    windows = in_the_field(unseen, channels, Randomness(generator, len(unseen)))
     calibrate_profile(profile, windows)
     if recipe.site is None:
         profile.sd_scale[[0, 2]] *= _NEW_STATION_WIDENING
@@ -137,7 +138,7 @@ def train(
         }
         of_profile["scores"], of_spectrum["scores"] = (twin.manifest["scores"] for twin in twins)
     sets = {
-        name: (ascents, scoring.observe(ascents, channels, recipe.noise_k))
+        name: (ascents, protocol.observe(ascents, channels, recipe.noise_k))
         for name, ascents in recipe.scoring_sets(validation).items()
     }
     return [
@@ -160,9 +161,9 @@ def _score_and_write(
         model = manifests.write(network, description, examples, Path(scratch))
         for name, (ascents, scenes) in sets.items():
             if isinstance(network, ProfileNetwork):
-                scores[name] = scoring.rounded(scoring.profile_rows(model, ascents, scenes))
+                scores[name] = protocol.rounded(protocol.profile_rows(model, ascents, scenes))
             else:
-                scores[name] = scoring.rounded(scoring.column_rows(model, scenes))
+                scores[name] = protocol.rounded(protocol.column_rows(model, scenes))
     return manifests.write(network, description, examples, out)
 
 

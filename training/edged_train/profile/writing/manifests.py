@@ -9,15 +9,15 @@ import torch
 
 from edged.models.manifest import Range
 from edged.models.runner import Model
+from edged.science.atmosphere import HEIGHT_M
 from edged.science.features import features, named
 from edged_drivers.blocks import Floats
 from edged_train.export import export_model
-from edged_train.profile.absorption import Channels
-from edged_train.profile.atmosphere import HEIGHT_M
-from edged_train.profile.cards import card
-from edged_train.profile.learning import profile_errors, window_features
-from edged_train.profile.networks import ProfileNetwork, SpectrumNetwork
-from edged_train.profile.scenes import PROFILE_TAKES, SPECTRUM_TAKES, Windows
+from edged_train.profile.learning.descent import profile_errors, window_features
+from edged_train.profile.learning.networks import ProfileNetwork, SpectrumNetwork
+from edged_train.profile.simulation.absorption import Channels
+from edged_train.profile.simulation.scenes import PROFILE_TAKES, SPECTRUM_TAKES, Windows
+from edged_train.profile.writing.cards import card
 
 ERROR_SAMPLES = 16
 ERROR_MODES = 60

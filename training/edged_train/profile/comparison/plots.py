@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from edged.science.atmosphere import HEIGHT_M
 from edged.science.scores import score
 from edged_drivers.blocks import Booleans
-from edged_train.profile.atmosphere import HEIGHT_M
-from edged_train.profile.comparison import LSTM, Comparison
-from edged_train.profile.scoring import HUMIDITY, TEMPERATURE, sonde_cloud
+from edged_train.profile.comparison.tables import LSTM, Comparison
+from edged_train.profile.scores.protocol import HUMIDITY, TEMPERATURE, sonde_cloud
 
 
 def plot(comparison: Comparison, path: Path) -> None:

@@ -4,15 +4,20 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from edged.science.atmosphere import LEVELS
 from edged.science.steps import NO_ECHO_DBZ, RADAR_LAYERS, WINDOW_STEPS
+from edged.science.thermodynamics import FREEZING_K, absolute_humidity_g_m3
 from edged_drivers.blocks import Floats
 from edged_train.fitting import tensor
-from edged_train.profile.atmosphere import LEVELS, VAPOUR_GAS_CONSTANT_J_KG_K
 
 SURFACE_VALUES = 3
 WIDTH = 256  # of the profile network's dense layers
 _FILL_ITERATIONS = 4
 _RECURRENT = 32
+_KELVINS = np.arange(170.0, 341)
+_LOG_SATURATION = np.polyfit(
+    FREEZING_K / _KELVINS - 1, np.log(absolute_humidity_g_m3(_KELVINS, np.array(100.0))), 4
+).tolist()
 # Training is much faster in bfloat16 where the processor has it, and far slower elsewhere.
 _BFLOAT16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
 
@@ -218,7 +223,9 @@ class SpectrumNetwork(nn.Module):
 
 
 def saturation_g_m3(temperature_k: Tensor) -> Tensor:
-    """Bolton (1980), equation 10, and the gas law."""
-    kelvin = temperature_k.clamp(170, 340)
-    pressure_pa = 611.2 * torch.exp(17.67 * (kelvin - 273.15) / (kelvin - 29.65))
-    return 1000 * pressure_pa / (VAPOUR_GAS_CONSTANT_J_KG_K * kelvin)
+    """The daemon's formula, as a polynomial that torch can differentiate and export."""
+    coldness = FREEZING_K / temperature_k.clamp(170, 340) - 1
+    logarithm = torch.zeros_like(coldness)
+    for coefficient in _LOG_SATURATION:
+        logarithm = logarithm * coldness + coefficient
+    return logarithm.exp()

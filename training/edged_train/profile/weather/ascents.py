@@ -9,11 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from edged.errors import EdgedError
+from edged.science.atmosphere import COLUMN_M
 from edged_drivers.blocks import Booleans, Floats
 from edged_drivers.errors import DriverError, PassedOver
 from edged_drivers.soundings import read_soundings, sounding_files
 from edged_drivers.soundings.sounding import release_for
-from edged_train.profile.atmosphere import COLUMN_M, Air
+from edged_train.profile.weather.air import Air
 
 Warn = Callable[[str], None]
 

@@ -15,18 +15,21 @@ from edged.science.site import Site
 from edged.science.steps import Steps
 from edged_drivers.blocks import Floats
 from edged_train.fitting import seed_everything, tensor
-from edged_train.profile import manifests, pairs, scoring
-from edged_train.profile.absorption import Channels
-from edged_train.profile.ascents import Ascents
-from edged_train.profile.baselines import as_method
-from edged_train.profile.chance import Chance
-from edged_train.profile.climate import Climate
-from edged_train.profile.instruments import in_the_field, well_kept, with_gaps
-from edged_train.profile.learning import BATCH, Track, calibrate_profile, descend, profile_loss
-from edged_train.profile.networks import SURFACE_VALUES, ProfileNetwork, SpectrumNetwork
-from edged_train.profile.restoring import Network, restore
-from edged_train.profile.scenes import Scenes, Windows
-from edged_train.profile.scoring import HUMIDITY, TEMPERATURE, Scores
+from edged_train.profile.comparison.baselines import as_method
+from edged_train.profile.fine_tuning import pairs
+from edged_train.profile.learning.descent import BATCH, calibrate_profile, descend, profile_loss
+from edged_train.profile.learning.from_onnx import Network, restore
+from edged_train.profile.learning.networks import SURFACE_VALUES, ProfileNetwork, SpectrumNetwork
+from edged_train.profile.progress import Track
+from edged_train.profile.randomness import Randomness
+from edged_train.profile.scores import protocol
+from edged_train.profile.scores.protocol import HUMIDITY, TEMPERATURE, Scores
+from edged_train.profile.simulation.absorption import Channels
+from edged_train.profile.simulation.climate import Climate
+from edged_train.profile.simulation.instruments import in_the_field, well_kept, with_gaps
+from edged_train.profile.simulation.scenes import Scenes, Windows
+from edged_train.profile.weather.ascents import Ascents
+from edged_train.profile.writing import manifests
 from edged_train.report import iso_date
 
 FEWEST_PAIRS = 40
@@ -96,10 +99,10 @@ def fine_tune(
     before, after = (each[np.isin(each.launch, later)] for each in (before, after))
     mean = {name: getattr(measured, name).mean(axis=0) for name in (HUMIDITY, TEMPERATURE)}
     scores = {
-        START: scoring.profile_scores(scoring.retrieve(models["profile"], before), before),
-        "bias removed": scoring.profile_scores(as_method(corrected)(after), after),
-        TUNED: scoring.profile_scores(as_method(best)(after), after),
-        "mean of the earlier sondes": scoring.profile_scores(mean, after),
+        START: protocol.profile_scores(protocol.retrieve(models["profile"], before), before),
+        "bias removed": protocol.profile_scores(as_method(corrected)(after), after),
+        TUNED: protocol.profile_scores(as_method(best)(after), after),
+        "mean of the earlier sondes": protocol.profile_scores(mean, after),
     }
     account = (
         f"Fine-tuned on {len(measured)} windows of the station's own files and their sondes, "
@@ -137,7 +140,7 @@ def export(
             "regions": [tuning.climate.region],
             "input_ranges": start["input_ranges"] | ranges,
             "training": start["training"] | {"fine_tuning": fine_tuning},
-            "scores": {"later launches": scoring.rounded(tuning.scores)} if is_profile else {},
+            "scores": {"later launches": protocol.rounded(tuning.scores)} if is_profile else {},
         }
         manifests.write(network, description, tuning.examples, out)
 
@@ -166,15 +169,15 @@ def _tuned(
 ) -> ProfileNetwork:
     """Simulated cases go on beside the measured ones, lest it forget faults and rare weather."""
     network = copy.deepcopy(start)
-    chance, few = Chance(generator, BATCH), Chance(generator, _MEASURED_A_BATCH)
+    random, few = Randomness(generator, BATCH), Randomness(generator, _MEASURED_A_BATCH)
     # A few dozen windows would be learnt by heart if they counted for much.
     share = 0.5 * len(measured) / (len(measured) + 500)
 
     def loss() -> torch.Tensor:
-        simulated = scenes[generator.integers(len(scenes), size=chance.cases)]
+        simulated = scenes[generator.integers(len(scenes), size=random.cases)]
         real = measured[generator.integers(len(measured), size=few.cases)]
         real_loss = profile_loss(network, with_gaps(well_kept(real, channels, few), few))
-        simulated_loss = profile_loss(network, in_the_field(simulated, channels, chance))
+        simulated_loss = profile_loss(network, in_the_field(simulated, channels, random))
         return share * real_loss + (1 - share) * simulated_loss
 
     descend(network, loss, batches, rate, track, f"Fine-tuning at a rate of {rate:g}")

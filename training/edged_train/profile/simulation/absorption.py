@@ -17,7 +17,7 @@ from edged.science.absorption import (
 )
 from edged_drivers.blocks import Floats
 from edged_drivers.humidity import saturation_hpa
-from edged_train.profile.chance import Chance
+from edged_train.profile.randomness import Randomness
 
 Channels = tuple[float, ...]  # centre frequencies in GHz
 
@@ -70,19 +70,19 @@ def write_shipped_table(path: Path) -> None:
     np.savez(path, frequency_ghz=grid_ghz, **{part: getattr(table, part)[0] for part in PARTS})
 
 
-def uncertain_absorption(channels: Channels, chance: Chance) -> Absorption:
+def uncertain_absorption(channels: Channels, random: Randomness) -> Absorption:
     """For each case a blend of the training models, seen through imperfect filters."""
     models = [tabulate(name, channels) for name in TRAINING_MODELS]
     lower, upper = (
         tabulate(TRAINING_MODELS[0], tuple(f + side * _SIDEBAND_GHZ for f in channels))
         for side in (-1, 1)
     )
-    shift = chance.normal(1, len(channels)) * np.exp(chance.normal(1, 1))
+    shift = random.normal(1, len(channels)) * np.exp(random.normal(1, 1))
     shift = (shift * (_CENTRE_SD_GHZ / _SIDEBAND_GHZ)).clip(-2, 2)
-    spread = (chance.uniform(0, _WIDEST_GHZ, 1, 1) / _SIDEBAND_GHZ) ** 2 / 12
+    spread = (random.uniform(0, _WIDEST_GHZ, 1, 1) / _SIDEBAND_GHZ) ** 2 / 12
 
     def blend(part: str) -> Floats:
-        weights = chance.generator.dirichlet(_CONCENTRATIONS, chance.cases)
+        weights = random.generator.dirichlet(_CONCENTRATIONS, random.cases)
         weights = 1.1 * weights - 0.1 / len(models)  # the truth need not lie between the models
         tables = np.concatenate([getattr(model, part) for model in models])
         return np.tensordot(weights.astype(np.float32), tables, axes=1)
@@ -93,7 +93,7 @@ def uncertain_absorption(channels: Channels, chance: Chance) -> Absorption:
         return np.asarray(blend(part) + shift * slope + spread * curvature / 2)
 
     wet = filtered("wet")
-    wet[:, 0] += _VAPOUR_STRENGTH_SD * chance.normal(1)  # the first term is the constant
+    wet[:, 0] += _VAPOUR_STRENGTH_SD * random.normal(1)  # the first term is the constant
     return Absorption(models[0].frequency_ghz, filtered("dry"), wet, blend("liquid"))
 
 

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from edged.errors import EdgedError
+from edged.science.atmosphere import HEIGHT_M
 from edged.science.channels import listed, match_channels
 from edged.science.thermodynamics import absolute_humidity_g_m3
 from edged_drivers.blocks import Floats
-from edged_train.profile.absorption import Channels
-from edged_train.profile.atmosphere import HEIGHT_M
-from edged_train.profile.scoring import HUMIDITY, TEMPERATURE, Profiles
+from edged_train.profile.scores.protocol import HUMIDITY, TEMPERATURE, Profiles
+from edged_train.profile.simulation.absorption import Channels
 
 _NEURAL_NETWORK = 2
 _OTHER_INPUTS = "TS", "HS", "ZS", "IR", "I1", "I2", "SU"

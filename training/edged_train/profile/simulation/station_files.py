@@ -8,12 +8,12 @@ from edged.science.steps import STEP_S, WINDOW_STEPS
 from edged_drivers.blocks import Floats
 from edged_drivers.formats.radiometer.rpg_writer import encode
 from edged_drivers.samples import Brightness, Surface
-from edged_train.profile.absorption import TEST_MODEL, Channels, tabulate
-from edged_train.profile.ascents import Ascents
-from edged_train.profile.chance import Chance
-from edged_train.profile.climate import CHUNK
-from edged_train.profile.instruments import SURFACE_SD
-from edged_train.profile.scenes import simulate
+from edged_train.profile.randomness import Randomness
+from edged_train.profile.simulation.absorption import TEST_MODEL, Channels, tabulate
+from edged_train.profile.simulation.climate import CHUNK
+from edged_train.profile.simulation.instruments import SURFACE_SD
+from edged_train.profile.simulation.scenes import simulate
+from edged_train.profile.weather.ascents import Ascents
 
 _SAMPLES_A_STEP = 6
 _NOISE_K = 0.15
@@ -29,14 +29,14 @@ def station_files(
     elapsed_s = (np.arange(samples) + 1) * STEP_S / _SAMPLES_A_STEP - 5
     for first in range(0, len(ascents), CHUNK):
         part = ascents[first : first + CHUNK]
-        chance = Chance(generator, len(part))
-        scenes = simulate(part, tabulate(TEST_MODEL, channels), chance)
-        tb_k = scenes.tb_k + bias_k + _DRIFT_K * chance.normal(1, len(channels))
-        tb_k = tb_k.repeat(_SAMPLES_A_STEP, axis=1) + _NOISE_K * chance.normal(
+        random = Randomness(generator, len(part))
+        scenes = simulate(part, tabulate(TEST_MODEL, channels), random)
+        tb_k = scenes.tb_k + bias_k + _DRIFT_K * random.normal(1, len(channels))
+        tb_k = tb_k.repeat(_SAMPLES_A_STEP, axis=1) + _NOISE_K * random.normal(
             samples, len(channels)
         )
         surface = scenes.surface.repeat(_SAMPLES_A_STEP, axis=1)
-        surface = surface + SURFACE_SD * (chance.normal(1, 3) + 0.2 * chance.normal(samples, 3))
+        surface = surface + SURFACE_SD * (random.normal(1, 3) + 0.2 * random.normal(samples, 3))
         hpa, kelvin, percent = surface.reshape(-1, 3).T
         time_s = ((part.time_s[:, None] / STEP_S).round() * STEP_S + elapsed_s).ravel()
         zeros = np.zeros_like(time_s)

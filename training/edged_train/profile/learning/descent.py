@@ -1,25 +1,27 @@
 """Fitting the two networks. Each batch gets fresh instrument errors and gaps."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from edged.science.atmosphere import HEIGHT_M, thickness_m
 from edged.science.features import features, named
 from edged.science.scores import SD_OF_90_PERCENT
 from edged_drivers.blocks import Floats
 from edged_train.fitting import tensor
-from edged_train.profile.absorption import TRAINING_MODELS, Channels, tabulate
-from edged_train.profile.atmosphere import HEIGHT_M, thickness_m
-from edged_train.profile.chance import Chance
-from edged_train.profile.instruments import in_the_field, miscalibrated, with_dead_sensors
-from edged_train.profile.networks import ProfileNetwork, SpectrumNetwork, saturation_g_m3
-from edged_train.profile.scenes import PROFILE_TAKES, SPECTRUM_TAKES, Scenes, Windows
-
-# Wraps the range of a long loop, to show its progress under a title.
-Track = Callable[[range, str], Iterable[int]]
+from edged_train.profile.learning.networks import ProfileNetwork, SpectrumNetwork, saturation_g_m3
+from edged_train.profile.progress import Track
+from edged_train.profile.randomness import Randomness
+from edged_train.profile.simulation.absorption import TRAINING_MODELS, Channels, tabulate
+from edged_train.profile.simulation.instruments import (
+    in_the_field,
+    miscalibrated,
+    with_dead_sensors,
+)
+from edged_train.profile.simulation.scenes import PROFILE_TAKES, SPECTRUM_TAKES, Scenes, Windows
 
 BATCH = 256
 _LIQUID_OFFSET_G_M2 = 70
@@ -94,7 +96,7 @@ def fit_profile(
 
     def loss() -> Tensor:
         batch = scenes[generator.integers(len(scenes), size=BATCH)]
-        return profile_loss(network, in_the_field(batch, channels, Chance(generator, BATCH)))
+        return profile_loss(network, in_the_field(batch, channels, Randomness(generator, BATCH)))
 
     descend(network, loss, batches, 3e-3 if is_new else 8e-4, track, "Training the profile model")
 
@@ -135,10 +137,10 @@ def spectrum_errors(
     checked: int,
 ) -> tuple[tuple[Tensor, Tensor], tuple[Tensor, Tensor]]:
     """Errors and sd of the columns, and of the expected readings in the first `checked` cases."""
-    chance = Chance(generator, len(steps))
-    steps = _with_liquid_offset(steps, channels, chance, checked)
-    read = miscalibrated(steps, channels, chance)
-    masked = with_dead_sensors(read, channels, chance)
+    random = Randomness(generator, len(steps))
+    steps = _with_liquid_offset(steps, channels, random, checked)
+    read = miscalibrated(steps, channels, random)
+    masked = with_dead_sensors(read, channels, random)
     inputs = tensor(features(named(masked.tb_k, masked.surface), SPECTRUM_TAKES)[:, -1])
     column, column_sd = network.columns(inputs)
     expected, expected_sd = network.expected(inputs[:checked])
@@ -158,13 +160,15 @@ def calibrate_spectrum(
         network.expected_sd_scale.mul_(_widening(expected[0] / expected[1]))
 
 
-def _with_liquid_offset(steps: Scenes, channels: Channels, chance: Chance, spared: int) -> Scenes:
+def _with_liquid_offset(
+    steps: Scenes, channels: Channels, random: Randomness, spared: int
+) -> Scenes:
     """Thin cloud added or taken away, even to below zero, in all but the first cases.
 
     A network that never saw negative liquid would flatten out near zero. It would then hide a
     calibration offset, and with it any thin cloud that the offset cancels.
     """
-    offset_g_m2 = chance.uniform(-_LIQUID_OFFSET_G_M2, _LIQUID_OFFSET_G_M2, 1)
+    offset_g_m2 = random.uniform(-_LIQUID_OFFSET_G_M2, _LIQUID_OFFSET_G_M2, 1)
     offset_g_m2[:spared] = 0
     cloud_k = steps.temperature_k[:, np.searchsorted(HEIGHT_M, 1500), None]
     opacity = tabulate(TRAINING_MODELS[-1], channels).liquid_np_km(cloud_k, offset_g_m2 / 1000)
@@ -181,7 +185,7 @@ def _adapt(
     channels: Channels,
     generator: np.random.Generator,
 ) -> None:
-    readings = _readings(miscalibrated(steps, channels, Chance(generator, len(steps))))
+    readings = _readings(miscalibrated(steps, channels, Randomness(generator, len(steps))))
     network.whitener.adapt(readings)
     filled = network.whitener.fill(tensor(readings), tensor(np.ones_like(readings)))
     network.regression.adapt(filled.numpy(), targets)

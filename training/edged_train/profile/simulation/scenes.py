@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from edged.science.absorption import Absorption
+from edged.science.atmosphere import COLUMN_M, LEVELS, thickness_m
+from edged.science.radiance import brightness_k
 from edged.science.steps import SURFACE
 from edged_drivers.blocks import Floats
-from edged_train.profile.absorption import Absorption
-from edged_train.profile.atmosphere import COLUMN_M, LEVELS, Air, Cases, thickness_m
-from edged_train.profile.chance import Chance
-from edged_train.profile.clouds import STEPS, draw_clouds, draw_echoes
-from edged_train.profile.radiance import brightness_k
+from edged_train.profile.randomness import Randomness
+from edged_train.profile.weather.air import Air, Cases
+from edged_train.profile.weather.clouds import STEPS, draw_clouds, draw_echoes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -33,9 +34,9 @@ class Scenes(Windows):
     lwp_g_m2: Floats
 
 
-def simulate(air: Air, absorption: Absorption, chance: Chance) -> Scenes:
+def simulate(air: Air, absorption: Absorption, random: Randomness) -> Scenes:
     """Four integrations stand for twenty: a parabola in the cloud's emissivity, a line in drift."""
-    clouds = draw_clouds(air, chance)
+    clouds = draw_clouds(air, random)
     gas_np_km = absorption.gas_np_km(air)
     most = clouds.amount.max(axis=1, keepdims=True).clip(0.1)
     liquid_np_km = absorption.liquid_np_km(air.temperature_k, clouds.liquid_g_m3 * most)
@@ -50,15 +51,15 @@ def simulate(air: Air, absorption: Absorption, chance: Chance) -> Scenes:
     bend_k = 2 * (full_k + clear_k - 2 * half_k)
     tb_k = clear_k + share * (full_k - clear_k + (share - 1) * bend_k)
 
-    earlier = _drifted(air, chance)
+    earlier = _drifted(air, random)
     earlier_k = brightness_k(earlier, absorption.gas_np_km(earlier), absorption.frequency_ghz)
-    wander = chance.smooth(STEPS, 12)
-    drift = (wander - wander[:, -1:]) * chance.uniform(-0.2, 1, 1).clip(0)
+    wander = random.smooth(STEPS, 12)
+    drift = (wander - wander[:, -1:]) * random.uniform(-0.2, 1, 1).clip(0)
     surface = air.surface[:, None] + drift[..., None] * (earlier.surface - air.surface)[:, None]
     return Scenes(
         tb_k=tb_k + drift[..., None] * (earlier_k[:, None] - clear_k),
         surface=surface,
-        radar_dbz=draw_echoes(air, clouds, chance),
+        radar_dbz=draw_echoes(air, clouds, random),
         temperature_k=air.temperature_k[:, :LEVELS],
         relative_humidity_percent=air.relative_humidity_percent[:, :LEVELS],
         altitude_m=air.altitude_m,
@@ -67,14 +68,14 @@ def simulate(air: Air, absorption: Absorption, chance: Chance) -> Scenes:
     )
 
 
-def _drifted(air: Air, chance: Chance) -> Air:
+def _drifted(air: Air, random: Randomness) -> Air:
     """The same air some minutes apart."""
-    warming_k = 0.15 * chance.smooth(COLUMN_M, 2000)
-    warming_k += 0.5 * chance.normal(1) * np.exp(-COLUMN_M / 200)
-    moistening = 1 + 0.04 * chance.smooth(COLUMN_M, 1500) - 0.05 * warming_k
+    warming_k = 0.15 * random.smooth(COLUMN_M, 2000)
+    warming_k += 0.5 * random.normal(1) * np.exp(-COLUMN_M / 200)
+    moistening = 1 + 0.04 * random.smooth(COLUMN_M, 1500) - 0.05 * warming_k
     return replace(
         air,
-        surface_pressure_hpa=air.surface_pressure_hpa + 0.15 * chance.normal(),
+        surface_pressure_hpa=air.surface_pressure_hpa + 0.15 * random.normal(),
         temperature_k=air.temperature_k + warming_k,
         relative_humidity_percent=(air.relative_humidity_percent * moistening).clip(max=100),
     )

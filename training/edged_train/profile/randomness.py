@@ -8,7 +8,7 @@ from edged_drivers.blocks import Booleans, Floats
 
 
 @dataclass(frozen=True)
-class Chance:
+class Randomness:
     """Each draw has one row a case, and then the given shape."""
 
     generator: np.random.Generator

@@ -10,18 +10,18 @@ import pandas as pd
 from edged.errors import EdgedError
 from edged.models.runner import Model
 from edged.retrieval.retrieval import spectrum_model
+from edged.science.atmosphere import LEVELS
 from edged.science.flags import Flag
 from edged.science.guards import MEMORY_S, SPOILING, CheckedSteps, check
+from edged.science.radiance import brightness_k
 from edged.science.site import Site
 from edged.science.steps import RADAR_LAYERS, STEP_S, WINDOW_S, Steps
 from edged.science.windows import LEAST_GOOD_STEPS, windows
 from edged_drivers.blocks import Floats, Integers
-from edged_train.profile.absorption import TRAINING_MODELS, Channels, tabulate
-from edged_train.profile.ascents import Ascents
-from edged_train.profile.atmosphere import LEVELS
-from edged_train.profile.radiance import brightness_k
-from edged_train.profile.scenes import PROFILE_TAKES, Windows
-from edged_train.profile.scoring import passes_radar_screening, sonde_cloud, sonde_rain
+from edged_train.profile.scores.protocol import passes_radar_screening, sonde_cloud, sonde_rain
+from edged_train.profile.simulation.absorption import TRAINING_MODELS, Channels, tabulate
+from edged_train.profile.simulation.scenes import PROFILE_TAKES, Windows
+from edged_train.profile.weather.ascents import Ascents
 
 FEWEST_CLEAR = 5
 _CALM_G_M2 = 6  # over half an hour, cloud liquid varies by more than this

@@ -11,13 +11,14 @@ from sklearn.svm import SVR
 from edged.science.steps import NO_ECHO_DBZ
 from edged_drivers.blocks import Floats
 from edged_train.fitting import tensor
-from edged_train.profile.absorption import Channels
-from edged_train.profile.chance import Chance
-from edged_train.profile.instruments import well_kept
-from edged_train.profile.learning import Track, fit_profile, window_features
-from edged_train.profile.networks import ProfileNetwork, Whitener
-from edged_train.profile.scenes import Scenes, Windows
-from edged_train.profile.scoring import HUMIDITY, TEMPERATURE, Profiles, rms
+from edged_train.profile.learning.descent import fit_profile, window_features
+from edged_train.profile.learning.networks import ProfileNetwork, Whitener
+from edged_train.profile.progress import Track
+from edged_train.profile.randomness import Randomness
+from edged_train.profile.scores.protocol import HUMIDITY, TEMPERATURE, Profiles, rms
+from edged_train.profile.simulation.absorption import Channels
+from edged_train.profile.simulation.instruments import well_kept
+from edged_train.profile.simulation.scenes import Scenes, Windows
 
 Method = Callable[[Windows], Profiles]
 
@@ -58,7 +59,7 @@ def support_vectors(
 ) -> Method:
     """Of the profiles' principal components. Its kernel's width is chosen on `validation`."""
     training, validation = (
-        well_kept(part, channels, Chance(generator, len(part)))
+        well_kept(part, channels, Randomness(generator, len(part)))
         for part in (scenes[:_SVM_CASES], validation[:1000])
     )
     whitener = Whitener(len(channels) + 3)

@@ -8,8 +8,8 @@ from edged.science.radiance import brightness_k
 from edged.science.thermodynamics import absolute_humidity_g_m3
 from edged_drivers.blocks import Floats
 from edged_drivers.humidity import saturation_hpa
-from edged_train.profile.absorption import HATPRO_GHZ, tabulate
-from edged_train.profile.atmosphere import Air
+from edged_train.profile.simulation.absorption import HATPRO_GHZ, tabulate
+from edged_train.profile.weather.air import Air
 
 DAY_S = 86_400
 TIME_S = np.arange(0, DAY_S, 90.0)

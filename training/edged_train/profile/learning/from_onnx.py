@@ -11,7 +11,7 @@ from edged.errors import EdgedError
 from edged.models.library import RADIOMETER_MODELS, models_in, shipped_models
 from edged.models.runner import Model
 from edged_train.fitting import tensor
-from edged_train.profile.networks import ProfileNetwork, SpectrumNetwork
+from edged_train.profile.learning.networks import ProfileNetwork, SpectrumNetwork
 
 Network = TypeVar("Network", ProfileNetwork, SpectrumNetwork)
 

@@ -11,13 +11,13 @@ from edged.science.guards.spectrum import examine
 from edged.science.steps import WINDOW_STEPS
 from edged.science.windows import LEAST_GOOD_STEPS
 from edged_drivers.blocks import Booleans
-from edged_train.profile.absorption import Channels
-from edged_train.profile.ascents import Ascents
-from edged_train.profile.augment import moved
-from edged_train.profile.chance import Chance
-from edged_train.profile.instruments import without_radar
-from edged_train.profile.scenes import Scenes
-from edged_train.profile.scoring import Scores, observe, profile_scores, retrieve
+from edged_train.profile.randomness import Randomness
+from edged_train.profile.scores.protocol import Scores, observe, profile_scores, retrieve
+from edged_train.profile.simulation.absorption import Channels
+from edged_train.profile.simulation.instruments import without_radar
+from edged_train.profile.simulation.scenes import Scenes
+from edged_train.profile.weather.ascents import Ascents
+from edged_train.profile.weather.variation import moved
 
 FAULT_K = 15
 _ALTITUDES_M = 1000, 2000, 3000
@@ -53,8 +53,8 @@ def by_altitude(model: Model, ascents: Ascents, channels: Channels) -> dict[str,
     """Without radar. Hardly any ascent starts so high, so these are moved there."""
     rows = {}
     for altitude_m in _ALTITUDES_M:
-        chance = Chance(np.random.default_rng(0), len(ascents))
-        lifted = moved(ascents, np.full_like(ascents.altitude_m, altitude_m), chance)
+        random = Randomness(np.random.default_rng(0), len(ascents))
+        lifted = moved(ascents, np.full_like(ascents.altitude_m, altitude_m), random)
         rows[f"moved to {altitude_m:,} m"] = _scores(
             model, without_radar(observe(lifted, channels))
         )

@@ -5,18 +5,18 @@ from collections.abc import Mapping
 import numpy as np
 
 from edged.models.runner import Model
+from edged.science.atmosphere import HEIGHT_M
 from edged.science.features import features, named
 from edged.science.scores import SD_OF_90_PERCENT
 from edged.science.steps import NO_ECHO_DBZ
 from edged.science.thermodynamics import absolute_humidity_g_m3
 from edged_drivers.blocks import Booleans, Floats
-from edged_train.profile.absorption import TEST_MODEL, Channels, tabulate
-from edged_train.profile.ascents import Ascents
-from edged_train.profile.atmosphere import HEIGHT_M
-from edged_train.profile.chance import Chance
-from edged_train.profile.instruments import noisier, well_kept, without_radar
-from edged_train.profile.learning import window_features
-from edged_train.profile.scenes import SPECTRUM_TAKES, Scenes, Windows, simulate
+from edged_train.profile.learning.descent import window_features
+from edged_train.profile.randomness import Randomness
+from edged_train.profile.simulation.absorption import TEST_MODEL, Channels, tabulate
+from edged_train.profile.simulation.instruments import noisier, well_kept, without_radar
+from edged_train.profile.simulation.scenes import SPECTRUM_TAKES, Scenes, Windows, simulate
+from edged_train.profile.weather.ascents import Ascents
 
 Profiles = Mapping[str, Floats]  # by the names of the profile model's outputs
 Scores = dict[str, float]
@@ -57,9 +57,9 @@ def to_score(ascents: Ascents) -> Ascents:
 
 def observe(ascents: Ascents, channels: Channels, noise_k: float = 0) -> Scenes:
     """Through the absorption model that training never uses, and sensors in good order."""
-    chance = Chance(np.random.default_rng([0, len(ascents)]), len(ascents))
-    scenes = simulate(ascents, tabulate(TEST_MODEL, channels), chance)
-    return noisier(well_kept(scenes, channels, chance), noise_k, chance)
+    random = Randomness(np.random.default_rng([0, len(ascents)]), len(ascents))
+    scenes = simulate(ascents, tabulate(TEST_MODEL, channels), random)
+    return noisier(well_kept(scenes, channels, random), noise_k, random)
 
 
 def retrieve(model: Model, windows: Windows) -> Profiles:

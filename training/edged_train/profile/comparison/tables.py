@@ -7,20 +7,20 @@ from pathlib import Path
 import numpy as np
 
 from edged.models.runner import Model
+from edged.science.atmosphere import HEIGHT_M
 from edged.science.scores import score
 from edged.science.steps import WINDOW_STEPS
 from edged_drivers.blocks import Booleans
 from edged_train.fitting import seed_everything
-from edged_train.profile import scoring, stress
-from edged_train.profile.ascents import Ascents
-from edged_train.profile.atmosphere import HEIGHT_M
-from edged_train.profile.baselines import Method, back_propagation, support_vectors
-from edged_train.profile.instruments import without_radar
-from edged_train.profile.learning import Track
+from edged_train.profile.comparison.baselines import Method, back_propagation, support_vectors
+from edged_train.profile.comparison.vendor import vendor_profiles
+from edged_train.profile.progress import Track
 from edged_train.profile.recipe import Recipe
-from edged_train.profile.scenes import Scenes, Windows
-from edged_train.profile.scoring import HUMIDITY, TEMPERATURE, Profiles, Scores
-from edged_train.profile.vendor import vendor_profiles
+from edged_train.profile.scores import protocol, stress
+from edged_train.profile.scores.protocol import HUMIDITY, TEMPERATURE, Profiles, Scores
+from edged_train.profile.simulation.instruments import without_radar
+from edged_train.profile.simulation.scenes import Scenes, Windows
+from edged_train.profile.weather.ascents import Ascents
 
 LSTM = "LSTM with radar"
 _BANDS_M = (0, 1000), (1000, 3000), (3000, 7000), (7000, 10_001)
@@ -47,7 +47,7 @@ def compare(
     training, validation = recipe.climates()
     sets = recipe.scoring_sets(validation)
     observed = {
-        name: scoring.observe(each, channels, recipe.noise_k) for name, each in sets.items()
+        name: protocol.observe(each, channels, recipe.noise_k) for name, each in sets.items()
     }
     # Before the long training, so that a bad coefficient file is found at once.
     theirs = {name: _vendors(vendors, recipe, sets[name], observed[name]) for name in sets}
@@ -56,9 +56,11 @@ def compare(
     unseen = validation.scenes(channels, 2000, generator, track)
     dense = back_propagation(scenes, channels, recipe.width, recipe.batches, generator, track)
     methods: dict[str, Method] = {
-        LSTM: lambda windows: scoring.retrieve(profile, windows),
-        "LSTM without radar": lambda windows: scoring.retrieve(profile, without_radar(windows)),
-        "LSTM with radar, time frozen": lambda windows: scoring.retrieve(profile, _frozen(windows)),
+        LSTM: lambda windows: protocol.retrieve(profile, windows),
+        "LSTM without radar": lambda windows: protocol.retrieve(profile, without_radar(windows)),
+        "LSTM with radar, time frozen": lambda windows: protocol.retrieve(
+            profile, _frozen(windows)
+        ),
         "BP with radar": dense,
         "BP without radar": lambda windows: dense(without_radar(windows)),
         "SVM with radar": support_vectors(scenes, unseen, channels, generator),
@@ -67,13 +69,13 @@ def compare(
     for name, ascents in sets.items():
         truth = observed[name]
         found = {label: method(truth) for label, method in methods.items()}
-        found |= theirs[name] | {"climatology": scoring.climatology(ascents)}
+        found |= theirs[name] | {"climatology": protocol.climatology(ascents)}
         tables = _paper_tables(found, truth)
         tables["The LSTM under faults"] = stress.under_faults(profile, models["spectrum"], truth)
         tables["The LSTM by vapour column"] = stress.by_column(profile, truth)
         if recipe.site is None:
             tables["The LSTM by altitude"] = stress.by_altitude(profile, ascents, channels)
-        tables["Columns"] = scoring.column_rows(models["spectrum"], truth)
+        tables["Columns"] = protocol.column_rows(models["spectrum"], truth)
         distinct = len(np.unique(ascents.temperature_k, axis=0))
         comparisons.append(Comparison(name, distinct, truth, found, tables))
     return comparisons
@@ -101,10 +103,10 @@ def _frozen(windows: Windows) -> Windows:
 
 
 def _paper_tables(found: Mapping[str, Profiles], truth: Scenes) -> dict[str, Table]:
-    cloudy = scoring.sonde_cloud(truth.relative_humidity_percent)
+    cloudy = protocol.sonde_cloud(truth.relative_humidity_percent)
     subsets = {
         "All cases": np.ones_like(cloudy),
-        "With the paper's radar-sonde screening": scoring.passes_radar_screening(truth),
+        "With the paper's radar-sonde screening": protocol.passes_radar_screening(truth),
         "Clear by the sonde": ~cloudy,
         "Cloudy by the sonde": cloudy,
     }
@@ -116,7 +118,7 @@ def _paper_tables(found: Mapping[str, Profiles], truth: Scenes) -> dict[str, Tab
     for title, quantity in (("RH RMSE by height", HUMIDITY), ("T RMSE by height", TEMPERATURE)):
         tables[title] = {
             name: {
-                f"{low // 1000} to {high // 1000} km": scoring.rms(
+                f"{low // 1000} to {high // 1000} km": protocol.rms(
                     (each[quantity] - getattr(truth, quantity))[
                         :, (low <= HEIGHT_M) & (high > HEIGHT_M)
                     ]

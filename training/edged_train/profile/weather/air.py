@@ -7,13 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edged.science import atmosphere
-from edged.science.atmosphere import COLUMN_M, HEIGHT_M, LEVELS, layer_means, thickness_m
+from edged.science.atmosphere import COLUMN_M
 from edged_drivers.blocks import Floats
-from edged_drivers.humidity import saturation_hpa
-
-__all__ = ["COLUMN_M", "HEIGHT_M", "LEVELS", "layer_means", "saturation_hpa", "thickness_m"]
-
-VAPOUR_GAS_CONSTANT_J_KG_K = 461.5
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

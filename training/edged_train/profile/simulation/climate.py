@@ -7,13 +7,13 @@ import numpy as np
 from edged.models.manifest import Region
 from edged.science.site import Site
 from edged_drivers.blocks import Floats
-from edged_train.profile.absorption import Channels, uncertain_absorption
-from edged_train.profile.ascents import Ascents, climate_weights
-from edged_train.profile.augment import moved, varied
-from edged_train.profile.chance import Chance
-from edged_train.profile.instruments import noisier
-from edged_train.profile.learning import Track
-from edged_train.profile.scenes import Scenes, simulate
+from edged_train.profile.progress import Track
+from edged_train.profile.randomness import Randomness
+from edged_train.profile.simulation.absorption import Channels, uncertain_absorption
+from edged_train.profile.simulation.instruments import noisier
+from edged_train.profile.simulation.scenes import Scenes, simulate
+from edged_train.profile.weather.ascents import Ascents, climate_weights
+from edged_train.profile.weather.variation import moved, varied
 from edged_train.report import region_around
 
 CHUNK = 500  # cases simulated at once; more would fall out of the processor's cache
@@ -39,22 +39,22 @@ class Climate:
         parts = []
         for start in track(range(0, cases, CHUNK), "Simulating"):
             chosen = self.ascents[rows[start : start + CHUNK]]
-            chance = Chance(generator, len(chosen))
-            air = varied(moved(chosen, self._altitudes_m(chosen, chance), chance), chance)
-            scenes = simulate(air, uncertain_absorption(channels, chance), chance)
-            parts.append(noisier(scenes, self.noise_k, chance))
+            random = Randomness(generator, len(chosen))
+            air = varied(moved(chosen, self._altitudes_m(chosen, random), random), random)
+            scenes = simulate(air, uncertain_absorption(channels, random), random)
+            parts.append(noisier(scenes, self.noise_k, random))
         return Scenes.join(parts)
 
     def at_site(self, ascents: Ascents) -> Ascents:
         """Moved to the site's altitude, if there is a site."""
         if self.site is None:
             return ascents
-        chance = Chance(np.random.default_rng(0), len(ascents))
-        return moved(ascents, np.full_like(ascents.altitude_m, self.site.altitude_m), chance)
+        random = Randomness(np.random.default_rng(0), len(ascents))
+        return moved(ascents, np.full_like(ascents.altitude_m, self.site.altitude_m), random)
 
-    def _altitudes_m(self, ascents: Ascents, chance: Chance) -> Floats:
+    def _altitudes_m(self, ascents: Ascents, random: Randomness) -> Floats:
         if self.site:
-            return self.site.altitude_m + chance.uniform(-1.2, 1.2) * _SITE_REACH_M
-        anywhere_m = 3200 * chance.uniform(0, 1) ** 1.5
-        nearby_m = (ascents.altitude_m + 150 * chance.normal()).clip(-100)
-        return np.where(chance.happens(0.3), anywhere_m, nearby_m)
+            return self.site.altitude_m + random.uniform(-1.2, 1.2) * _SITE_REACH_M
+        anywhere_m = 3200 * random.uniform(0, 1) ** 1.5
+        nearby_m = (ascents.altitude_m + 150 * random.normal()).clip(-100)
+        return np.where(random.happens(0.3), anywhere_m, nearby_m)

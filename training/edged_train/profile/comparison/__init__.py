@@ -1,0 +1,1 @@
+"""The profile model beside other methods."""

@@ -1,0 +1,1 @@
+"""What instruments would read in that weather."""

@@ -1,0 +1,1 @@
+"""Real ascents, variations of them, and the clouds in them."""
