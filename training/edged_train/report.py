@@ -13,6 +13,7 @@ from edged.science.site import Site
 from edged_drivers.blocks import Floats
 
 RESAMPLES = 2000
+WORLD = Region(latitude=(-90, 90), longitude=(-180, 180), altitude_m=(-500, 9000))
 
 
 def bootstrap_interval(

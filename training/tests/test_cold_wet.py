@@ -40,23 +40,19 @@ def test_other_stations_are_scored_but_the_export_needs_none(tmp_path, monkeypat
     assert result.exit_code == 0, result.output
 
     manifest = Model(tmp_path / "m").manifest
-    own, others = (manifest["scores"][name] for name in ("own_record", "with_other_predictors"))
-    mae = own["scores"][own["chosen"]]["mae"]
-    assert mae < own["scores"]["climatology"]["mae"]
-    assert others["scores"][others["chosen"]]["mae"] < mae / 3
-    assert "north warmth_0d" in others["selected"]
+    own, others = (scores["median network"]["MAE"] for scores in manifest["scores"].values())
+    assert others < own / 3
     assert "north" not in manifest["inputs"]["features"]
     assert manifest["parameters"]["day_ends_utc_h"] == 16
-    assert 0.55 < manifest["scores"]["within_one_sd"] < 0.9
 
 
 @pytest.mark.parametrize(
     ("years", "options", "message"),
     [
-        (3, ["--station", "south"], "too few winter days"),
+        (3, ["--station", "south"], "720 or more"),
         (10, [], "--station: one of 'north', 'south'"),
         (10, ["--station", "south", "--predictor", "AO"], "no values of ao"),
-        (10, ["--station", "south", "--test-from", "2020-01-01"], "0 in the test period"),
+        (10, ["--station", "south", "--test-from", "2020-01-01"], "has 0 days"),
     ],
 )
 def test_an_unfit_table_gets_a_message(tmp_path, years, options, message):

@@ -14,8 +14,7 @@ from edged_train.cli import main
 from edged_train.fitting import predict, seed_everything
 from edged_train.heavy_rain import cases, paper, recent, scores, study
 from edged_train.kernels import GaussianKernel
-from edged_train.sites import with_positions
-from edged_train.tables import read_table
+from edged_train.sources import Sources
 
 SITE = Site(23.0, 113.0, 20)
 
@@ -39,8 +38,7 @@ def stormy_table(hours=4800, seed=0):
 
 def stations(tmp_path, table):
     table.to_csv(tmp_path / "hours.csv", index=False)
-    read = read_table([tmp_path / "hours.csv"], cases.REQUIRED, cases.OPTIONAL)
-    return cases.stations_in(with_positions(read, SITE, None), None)
+    return cases.read_gauges(Sources([tmp_path / "hours.csv"], SITE), None)
 
 
 def train(tmp_path, table, *options):
@@ -58,16 +56,16 @@ def test_a_users_table_gives_a_model_that_finds_what_can_be_found(tmp_path, monk
     manifest = Model(tmp_path / "model").manifest
     assert covers(manifest, SITE)
     assert not covers(manifest, Site(39.8, 116.5, 32))
-    this_hour, next_hour = (manifest["scores"][hour]["test"] for hour in cases.HOURS)
-    assert all(this_hour[name]["csi"] > 0.7 for name in study.METHODS), json.dumps(this_hour)
-    assert all(score["csi"] < 0.1 for score in next_hour.values())  # more would be a leak
+    this_hour, next_hour = manifest["scores"]["This hour"], manifest["scores"]["Next hour"]
+    assert all(this_hour[name]["CSI"] > 0.7 for name in study.METHODS), json.dumps(this_hour)
+    assert all(score["CSI"] < 0.1 for score in next_hour.values())  # more would be a leak
     assert "deep belief network" in (tmp_path / "model/README.md").read_text()
 
 
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        (stormy_table(400), ["--site", "23,113,20"], "too little heavy rain"),
+        (stormy_table(1500).assign(rain_mm=0), ["--site", "23,113,20"], "too little heavy rain"),
         (stormy_table(400), [], "give --site"),
         (stormy_table(400).drop(columns="rain_mm"), [], "no values of rain_mm"),
         (
@@ -85,8 +83,8 @@ def test_an_unfit_table_gets_a_message(tmp_path, table, options, message):
 
 
 def test_this_hours_model_cannot_see_this_hours_rain(tmp_path):
-    table = stormy_table(100)
-    changed = table.assign(rain_mm=table["rain_mm"].mask(table.index == 90, 55.0))
+    table = stormy_table(1500)
+    changed = table.assign(rain_mm=table["rain_mm"].mask(table.index == 1490, 55.0))
     before, after = (cases.later_cases(stations(tmp_path, each)) for each in (table, changed))
     row = np.flatnonzero(after.amount_mm("this_hour") == 55)[0]
     seen = [*range(paper.PAPER_FEATURES), *recent.inputs_for("this_hour")]
@@ -95,7 +93,7 @@ def test_this_hours_model_cannot_see_this_hours_rain(tmp_path):
 
 
 def test_a_sensor_is_dropped_in_training_as_the_daemon_would_lack_it(tmp_path):
-    table = stormy_table(100)
+    table = stormy_table(1500)
     whole = cases.later_cases(stations(tmp_path, table))
     calm = cases.later_cases(
         stations(tmp_path, table.drop(columns=["wind_speed", "wind_direction"]))
@@ -155,4 +153,4 @@ def test_alarms_are_counted():
         weight=np.ones(6),
     )
     found = scores.alarm_scores(np.array([1, 1, 0, 1, 1, 0], bool), six, "this_hour")
-    assert (found.hits, found.misses, found.false_alarms, found.csi) == (2, 1, 2, 0.4)
+    assert list(found.values())[:4] == [2, 1, 2, 0.4]

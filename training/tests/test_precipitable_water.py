@@ -10,7 +10,9 @@ from edged.products.recent_weather import RecentWeather
 from edged.science.site import Site
 from edged_drivers.humidity import saturation_hpa
 from edged_drivers.samples import Surface
+from edged_train.card import EXPORTED
 from edged_train.cli import main
+from edged_train.sources import Sources
 from edged_train.water import columns
 from edged_train.water.scores import CLIMATOLOGY
 from edged_train.water.study import split
@@ -53,8 +55,8 @@ def test_a_users_table_gives_a_local_model_that_the_daemon_runs(tmp_path):
     assert covers(model.manifest, SITE)
     assert not covers(model.manifest, Site(39.8, 116.5, 490))
     assert model.manifest["parameters"]["mean_temperature_b"] == 0.77
-    rmse = model.manifest["scores"]["surface"]["Known sites, later"]["rmse_kg_m2"]
-    assert rmse[model.manifest["training"]["method"]] < rmse[CLIMATOLOGY] / 3
+    scores = model.manifest["scores"]["Known sites, later"]
+    assert scores[EXPORTED]["RMSE"] < scores[CLIMATOLOGY]["RMSE"] / 3
 
     surface = Surface.of([1_711_929_600], temperature_k=[288.15], relative_humidity_percent=[60])
     known = {"surface": surface, "forecasts": None, "delays": None, "columns": None}
@@ -84,7 +86,7 @@ def test_soundings_give_their_column(tmp_path):
     pd.DataFrame(levels | launch | {"latitude": 47, "longitude": 7}).to_parquet(
         tmp_path / "a.parquet"
     )
-    table = columns.from_soundings([tmp_path], None, None, print)
+    table = columns.from_soundings(Sources([tmp_path]), print)
     assert table["pwv_mm"].tolist() == pytest.approx([0.8 * 7.67e-3 * 2000], rel=0.01)
 
 

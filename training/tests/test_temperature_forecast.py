@@ -10,11 +10,12 @@ from edged.models.runner import Model
 from edged.products.recent_weather import RecentWeather
 from edged.products.temperature_forecast import compute
 from edged.science.site import Site
+from edged_train.card import EXPORTED
 from edged_train.cli import main
+from edged_train.sources import Sources
 from edged_train.temperature.cases import cases_of
+from edged_train.temperature.forecasts import read_forecasts
 from edged_train.temperature.networks import PaperLstm
-from edged_train.temperature.stations import read_forecasts
-from edged_train.temperature.study import study
 
 SITE = Site(46.8, 6.9, 490)
 
@@ -48,7 +49,7 @@ def read(folder, *tables):
     paths = [folder / f"{number}.csv" for number in range(len(tables))]
     for path, table in zip(paths, tables, strict=True):
         table.to_csv(path, index=False)
-    return read_forecasts(paths, SITE)
+    return read_forecasts(Sources(paths, SITE))
 
 
 def test_a_users_table_gives_a_model_that_the_daemon_runs_as_it_was_scored(tmp_path):
@@ -58,12 +59,14 @@ def test_a_users_table_gives_a_model_that_the_daemon_runs_as_it_was_scored(tmp_p
     assert covers(model.manifest, SITE)
     assert not covers(model.manifest, replace(SITE, altitude_m=1500))
     assert model.manifest["parameters"]["nwp_fields"] == ["temperature_2m_k", "wind_speed_10m_m_s"]
-    methods = model.manifest["scores"]["test"]["methods"]
-    ours = methods[model.manifest["training"]["method"]]
-    assert ours["mae_k"] < methods["NWP less its 7-day mean error"]["mae_k"] / 2
+    methods = model.manifest["scores"]["The test period"]
+    ours = methods[EXPORTED]
+    assert ours["MAE, K"] < methods["NWP less its 7-day mean error"]["MAE, K"] / 2
 
     (station,) = read(tmp_path, made_table())
-    first_s = pd.Timestamp(model.manifest["scores"]["test"]["period"][:10], tz="UTC").timestamp()
+    first_s = pd.Timestamp(
+        model.manifest["training"]["periods"]["Test"]["First day"], tz="UTC"
+    ).timestamp()
     known = {"surface": station.hours, "forecasts": station.runs, "delays": None, "columns": None}
     results = compute(
         RecentWeather(model=model, site=SITE, after_s=first_s - 1, until_s=np.inf, **known)
@@ -71,17 +74,17 @@ def test_a_users_table_gives_a_model_that_the_daemon_runs_as_it_was_scored(tmp_p
     error_k = (
         results.values["temperature_k"] - cases_of([station]).during(first_s, np.inf).observed_k
     )
-    assert abs(error_k).mean() == pytest.approx(ours["mae_k"], abs=0.006)
+    assert abs(error_k).mean() == pytest.approx(ours["MAE, K"], abs=0.006)
 
 
 def test_the_test_period_has_no_part_in_the_model(tmp_path):
     table, test_from = made_table(), pd.Timestamp("2025-04-25")
     spoilt = table.assign(observed_c=table["observed_c"] + 5 * (table["valid_utc"] > test_from))
-    first, second = (
-        study(read(tmp_path, each), test_from.timestamp(), 0, 20, print) for each in (table, spoilt)
-    )
-    assert first.validation_mae_k == second.validation_mae_k
-    assert np.array_equal(first.chosen.predict(first.test), second.chosen.predict(first.test))
+    graphs = []
+    for each in table, spoilt:
+        train(tmp_path, each, "--site", "0,0,0", "--test-from", test_from.date(), "--updates", 20)
+        graphs.append(Model(tmp_path / "model").manifest["sha256"])
+    assert graphs[0] == graphs[1]
 
 
 def test_forecasts_and_observations_may_be_in_two_files(tmp_path):

@@ -1,22 +1,16 @@
 """`edged-train cold-wet`"""
 
 import math
-from datetime import UTC, datetime
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from edged.cli.options import site_option
 from edged.errors import ConfigError
-from edged.science.site import Site
 from edged_train.cli import options
-from edged_train.cli.options import say, say_written
 
-_DATE = click.DateTime(["%Y-%m-%d"])
-
-
-def _seconds(day: datetime | None, default_s: float) -> float:
-    return day.replace(tzinfo=UTC).timestamp() if day else default_s
+if TYPE_CHECKING:
+    from edged_train.card import Job
+    from edged_train.sources import Sources
 
 
 def _chosen_station(names: list[str], wanted: str | None) -> str:
@@ -27,10 +21,7 @@ def _chosen_station(names: list[str], wanted: str | None) -> str:
     return found[0]
 
 
-@click.command()
-@options.tables_argument
-@options.out_option
-@site_option
+@options.trainer
 @click.option("--station", help="The one to forecast for. The others are tried as predictors.")
 @click.option(
     "--predictor",
@@ -45,57 +36,35 @@ def _chosen_station(names: list[str], wanted: str | None) -> str:
     metavar="UTC_HOUR",
     help="When the tables' days end: 12 in mainland China. [default: midnight by the sun]",
 )
-@options.column_option
-@click.option("--since", type=_DATE, help="Leave out the days before this.")
-@click.option("--until", type=_DATE, help="Leave out the days after this.")
+@click.option("--since", "since_s", type=options.Day(), help="Leave out the days before this.")
+@click.option("--until", "until_s", type=options.Day(), help="Leave out the days after this.")
 @options.test_from_option
-@options.notes_option
-@options.seed_option
 def command(
-    tables: tuple[Path, ...],
-    out: Path,
-    site: Site | None,
+    job: "Job",
+    sources: "Sources",
     station: str | None,
     indices: tuple[str, ...],
     day_ends: int | None,
-    headings: dict[str, str],
-    since: datetime | None,
-    until: datetime | None,
+    since_s: float | None,
+    until_s: float | None,
     test_from_s: float | None,
-    notes: str,
-    seed: int,
-) -> None:
+) -> str:
     """Train, score and export the cold-wet outlook for the station at --site.
 
-    TABLES are daily records of eight winters or more, as CSV, parquet or GHCN-Daily's .dly: date,
+    DATA are daily records of eight winters or more, as CSV, parquet or GHCN-Daily's .dly: date,
     temperature_c (the day's mean) and rain_mm. Optional: station.
     """
-    if site is None:
-        raise click.UsageError("give the station's position with --site LAT,LON,ALT")
     from edged_train.cold_wet.days import winters_of
-    from edged_train.tables import Column, columns, read_table
+    from edged_train.cold_wet.train import train
+    from edged_train.sources import site_of
+    from edged_train.tables import Column, columns
 
     extra = [Column(columns.plain(heading)) for heading in indices]
-    table = read_table(
-        tables, [columns.TEMPERATURE, columns.RAIN, *extra], headings=headings, dates=True
-    )
-    names = sorted(set(table.dropna(subset="temperature_c")["station"]))
-    table = table[table["time_s"].between(_seconds(since, -math.inf), _seconds(until, math.inf))]
-    station = _chosen_station(names, station)
+    table = sources.read([columns.TEMPERATURE, columns.RAIN, *extra], [], dates=True)
+    station = _chosen_station(sorted(set(table.dropna(subset="temperature_c")["station"])), station)
+    site = site_of(table[table["station"] == station])
+    first_s = -math.inf if since_s is None else since_s
+    table = table[table["time_s"].between(first_s, math.inf if until_s is None else until_s)]
     winters = winters_of(table, station, site, test_from_s, [each.name for each in extra])
-
-    from edged_train.cold_wet.train import TITLES, score_table, train
-
     day_ends = round(-site.longitude / 15) % 24 if day_ends is None else day_ends
-    findings = train(
-        winters,
-        site,
-        day_ends,
-        out,
-        seed,
-        notes,
-        lambda step: say(f"Fitting {step}"),
-    )
-    for name, found in findings.items():
-        click.echo(f"\n{TITLES[name]}\n{score_table(found)}")
-    say_written(out)
+    return train(job, winters, site, day_ends)

@@ -1,9 +1,14 @@
-"""Options of the commands that train from a user's own table."""
+"""Options that the commands share."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
+
+from edged.cli.options import site_option, timezone_option
 
 A_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -16,10 +21,15 @@ def _headings(
     return dict(pair.split("=", 1) for pair in pairs)
 
 
-def _midnight_s(
-    _context: click.Context, _option: click.Parameter, day: datetime | None
-) -> float | None:
-    return None if day is None else day.replace(tzinfo=UTC).timestamp()
+class Day(click.DateTime):
+    """Given as its 00:00 UTC, in Unix time."""
+
+    def __init__(self) -> None:
+        super().__init__(["%Y-%m-%d"])
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        day: datetime = super().convert(value, param, ctx)
+        return day.replace(tzinfo=UTC).timestamp()
 
 
 def _text(_context: click.Context, _option: click.Parameter, path: Path | None) -> str:
@@ -30,11 +40,6 @@ def say(text: str) -> None:
     click.echo(text, err=True)
 
 
-def say_written(out: Path) -> None:
-    say(f"Wrote {out}. Read its README.md, then: edged models install {out} -c station.toml")
-
-
-tables_argument = click.argument("tables", nargs=-1, required=True, type=A_FILE)
 column_option = click.option(
     "--column",
     "headings",
@@ -65,7 +70,32 @@ stations_option = click.option(
 test_from_option = click.option(
     "--test-from",
     "test_from_s",
-    type=click.DateTime(["%Y-%m-%d"]),
-    callback=_midnight_s,
+    type=Day(),
     help="The first day of the test period.  [default: the last quarter of the data]",
 )
+
+
+def trainer(train: Callable[..., str]) -> click.Command:
+    """The command for `train(job, sources, **its own options)`, which returns the model's card."""
+
+    @click.command()
+    @click.argument("paths", metavar="DATA...", nargs=-1, type=A_FILE)
+    @out_option
+    @site_option
+    @stations_option
+    @timezone_option
+    @column_option
+    @notes_option
+    @seed_option
+    @wraps(train)
+    def command(out: Path, seed: int, notes: str, **given: Any) -> None:
+        from edged_train.card import Job  # torch is slow to import
+        from edged_train.sources import Sources
+
+        if not (given["paths"] or given.get("soundings")):
+            raise click.UsageError("give the DATA to learn from")
+        sources = Sources(*map(given.pop, ("paths", "site", "listing", "timezone", "headings")))
+        click.echo(train(Job(out, seed, notes, say), sources, **given))
+        say(f"Wrote {out}. Read its README.md, then: edged models install {out} -c station.toml")
+
+    return command

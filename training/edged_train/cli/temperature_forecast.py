@@ -1,28 +1,24 @@
 """`edged-train temperature-forecast`."""
 
+from dataclasses import replace
 from pathlib import Path
-from zoneinfo import ZoneInfo
+from typing import TYPE_CHECKING
 
 import click
 
-from edged.cli.options import site_option, timezone_option
-from edged.science.site import Site
 from edged_train.cli import options
-from edged_train.cli.options import say, say_written
+
+if TYPE_CHECKING:
+    from edged_train.card import Job
+    from edged_train.sources import Sources
 
 
-@click.command()
-@options.tables_argument
-@options.out_option
-@site_option
-@options.stations_option
-@timezone_option
-@options.column_option
+@options.trainer
 @options.test_from_option
 @click.option(
     "--also-score",
     type=options.A_FILE,
-    help="Another table, to repeat the study and try the model on. No weights come from it.",
+    help="Another table, to try the model on. No weights come from it.",
 )
 @click.option(
     "--updates",
@@ -31,35 +27,17 @@ from edged_train.cli.options import say, say_written
     type=click.IntRange(20, 100_000),
     help="The most steps of the optimiser for each improved network.",
 )
-@options.notes_option
-@options.seed_option
 def command(
-    tables: tuple[Path, ...],
-    out: Path,
-    site: Site | None,
-    listing: Path | None,
-    timezone: ZoneInfo | None,
-    headings: dict[str, str],
-    test_from_s: float | None,
-    also_score: Path | None,
-    updates: int,
-    notes: str,
-    seed: int,
-) -> None:
+    job: "Job", sources: "Sources", test_from_s: float | None, also_score: Path | None, updates: int
+) -> str:
     """Train, score and export the 24-hour temperature forecast.
 
-    TABLES hold 60 days or more of the columns valid_utc, run_utc, temperature_2m_c (the NWP's) and
-    observed_c. More NWP fields help, such as relative_humidity_2m_percent and wind_speed_10m_m_s.
-    Forecasts and observations may be in separate files.
+    DATA are tables of 60 days or more with the columns valid_utc, run_utc, temperature_2m_c (the
+    NWP's) and observed_c. More NWP fields help, such as relative_humidity_2m_percent and
+    wind_speed_10m_m_s. Forecasts and observations may be in separate files.
     """
-    from edged_train.report import command_line
-    from edged_train.temperature.card import export
-    from edged_train.temperature.stations import read_forecasts
-    from edged_train.temperature.study import study
+    from edged_train.temperature.forecasts import read_forecasts
+    from edged_train.temperature.train import train
 
-    stations = read_forecasts(tables, site, listing, timezone, headings)
-    others = also_score and read_forecasts([also_score], site, listing, timezone, headings)
-    own = study(stations, test_from_s, seed, updates, say)
-    other = study(others, None, seed, updates, say) if others else None
-    click.echo(export(own, other, out, command_line(), notes))
-    say_written(out)
+    others = read_forecasts(replace(sources, paths=[also_score])) if also_score else []
+    return train(job, read_forecasts(sources), others, test_from_s, updates)

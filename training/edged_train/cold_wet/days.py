@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from edged.errors import EdgedError
 from edged.science import cold_wet
 from edged.science.days import DAY_S
 from edged.science.site import Site
 from edged.science.thermodynamics import FREEZING_K
 from edged_drivers.blocks import Booleans, Floats
+from edged_train.split import start_of_last_s, start_of_test_s
 
 NORMAL_WINDOW_DAYS = 7  # on each side of a date
 SMALLEST_SD = {"temperature_k": 0.3, "rain_mm": 0.3}  # a dry season's rain can have none at all
@@ -43,16 +43,13 @@ def winters_of(
     table = table.assign(temperature_k=table["temperature_c"] + FREEZING_K).set_index("time_s")
     days = table[table["station"] == station].dropna(subset=["temperature_k", "rain_mm"])
     winter_s = days.index.to_numpy()[cold_wet.in_winter(days.index.to_numpy(), site)]
-    _require(len(winter_s), FEWEST_DAYS, "in all")
-    if test_from_s is None:
-        test_from_s = _start_of_last_quarter_s(winter_s)
+    having = "temperature and rain in winter, which has 90 days"
+    test_from_s = start_of_test_s(winter_s, test_from_s, FEWEST_DAYS, having)
     normals = normals_of(days[days.index < test_from_s])
     own = cold_wet.cold_wet_features(days, normals, winter_s - DAY_S).dropna()
     date_s = own.index.to_numpy()
     test = date_s + DAY_S >= test_from_s
-    _require(int((~test).sum()), FEWEST_DAYS // 2, "before the test period")
-    _require(int(test.sum()), 60, "in the test period")
-    validation = ~test & (date_s + DAY_S >= _start_of_last_quarter_s(date_s[~test] + DAY_S))
+    validation = ~test & (date_s >= start_of_last_s(date_s[~test]))
     index = cold_wet.anomalies(days, normals)["index"]
     return Winters(
         normals=normals,
@@ -96,17 +93,3 @@ def _other_predictors(
         for index in indices:
             predictors[f"{name} {index}".strip()] = rows[index].reindex(date_s)
     return predictors.fillna(predictors[date_s < test_from_s].median()).dropna(axis=1)
-
-
-def _start_of_last_quarter_s(winter_s: Floats) -> float:
-    """Moved to the nearest start of a winter, so that no winter is split."""
-    starts_s = winter_s[1:][np.diff(winter_s) > 120 * DAY_S]
-    return float(starts_s[np.argmin(abs(starts_s - winter_s[len(winter_s) * 3 // 4]))])
-
-
-def _require(found: int, needed: int, where: str) -> None:
-    if found < needed:
-        raise EdgedError(
-            f"too few winter days with both temperature and rain: {found} {where}, where {needed} "
-            "are needed. A winter has 90."
-        )

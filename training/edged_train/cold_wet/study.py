@@ -1,7 +1,5 @@
 """Fits every model, chooses one on the validation winters, and only then scores the test."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 import torch
@@ -11,6 +9,7 @@ from torch.nn.functional import smooth_l1_loss
 
 from edged.science.days import DAY_S
 from edged_drivers.blocks import Floats
+from edged_train.card import Row
 from edged_train.cold_wet import paper, stepwise
 from edged_train.cold_wet.days import Winters
 from edged_train.fitting import Mean, Select, Standardise, fit, linear, predict
@@ -24,24 +23,6 @@ PAPER_MODELS = {
 }
 HIDDEN, MEMBERS = 24, 5
 SEVERE_INDEX = 2.0
-
-
-@dataclass(frozen=True)
-class Scores:
-    validation_mae: float
-    mae: float
-    mae_interval: tuple[float, float]
-    rmse: float
-    severe_relative_error: float | None  # the paper's score, on days that were cold and wet
-
-
-@dataclass(frozen=True)
-class Findings:
-    """For one set of predictors."""
-
-    chosen: str
-    selected: list[str]  # by stepwise regression, for the paper's models
-    scores: dict[str, Scores]
 
 
 class Outlook(nn.Module):
@@ -100,27 +81,13 @@ def _median_network(inputs: Floats, winters: Winters) -> nn.Module:
     return network
 
 
-def evaluate(
-    models: dict[str, nn.Module], selected: list[str], predictors: pd.DataFrame, winters: Winters
-) -> Findings:
-    forecasts = {"climatology": np.zeros(len(predictors)), "persistence": winters.index_today}
-    forecasts |= {name: predict(model, predictors)[:, 0] for name, model in models.items()}
-    scores = {name: _scores(forecast, winters) for name, forecast in forecasts.items()}
-    return Findings(min(models, key=lambda name: scores[name].validation_mae), selected, scores)
-
-
-def _scores(forecast: Floats, winters: Winters) -> Scores:
+def scores(forecast: Floats, winters: Winters) -> Row:
     errors = abs(forecast - winters.index_tomorrow)
-    error, index = errors[winters.test], winters.index_tomorrow[winters.test]
-    fortnight = winters.date_s[winters.test] // (14 * DAY_S)
-    low, high = bootstrap_interval(fortnight, [error, np.ones(len(error))], np.divide)
-    severe = index >= SEVERE_INDEX
-    return Scores(
-        validation_mae=round(float(errors[winters.validation].mean()), 3),
-        mae=round(float(error.mean()), 3),
-        mae_interval=(round(low, 3), round(high, 3)),
-        rmse=round(float(np.sqrt(np.mean(error**2))), 3),
-        severe_relative_error=round(float(np.mean(error[severe] / index[severe])), 3)
-        if severe.any()
-        else None,
-    )
+    error, fortnight = errors[winters.test], winters.date_s[winters.test] // (14 * DAY_S)
+    ends = bootstrap_interval(fortnight, [error, np.ones(len(error))], np.divide)
+    return {
+        "Validation MAE": round(float(errors[winters.validation].mean()), 3),
+        "MAE": round(float(error.mean()), 3),
+        "Interval": [round(end, 2) for end in ends],
+        "RMSE": round(float(np.sqrt(np.mean(error**2))), 2),
+    }

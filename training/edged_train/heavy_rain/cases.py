@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from edged.errors import EdgedError
-from edged.science.days import DAY_S
 from edged.science.rain_features import HEAVY_MM, as_matrix, has_readings, rain_features
 from edged.science.series import HOUR_S, SERIES_S, hourly, lookup, period_end_s
 from edged.science.site import Site
@@ -16,7 +15,8 @@ from edged.science.thermodynamics import FREEZING_K
 from edged_drivers.blocks import Block, Booleans, Floats, Integers
 from edged_drivers.humidity import saturation_hpa
 from edged_drivers.samples import Surface
-from edged_train.sites import site_of
+from edged_train.sources import Sources, site_of
+from edged_train.split import start_of_test_s
 from edged_train.tables import columns
 
 REQUIRED = (columns.PRESSURE, columns.TEMPERATURE, columns.RAIN)
@@ -25,17 +25,15 @@ OPTIONAL = (
     columns.DEW_POINT,
     columns.WIND_SPEED,
     columns.WIND_DIRECTION,
-    *columns.POSITION,
 )
 HOURS = ("this_hour", "next_hour")
-FOLDS = 3
-FOLD_S = 14 * DAY_S  # long enough that few storms lie in two folds
+FEWEST_DAYS = 60
 DRY_CASES = 25_000
 RECORD_HOURLY_MM = 305  # the WMO's record for an hour; more is a sentinel or a total
 
 
 @dataclass(frozen=True)
-class Station:
+class Gauge:
     site: Site
     hours: Surface
     test_from_s: float
@@ -49,10 +47,6 @@ class Cases(Block):
     features: Floats
     rain_mm: Floats  # (case, 3): the hour before, this hour, the next
     weight: Floats  # the number of hours that a case stands for
-
-    @property
-    def fold(self) -> Integers:
-        return (self.time_s // FOLD_S % FOLDS).astype(int)
 
     def amount_mm(self, hour: str) -> Floats:
         return self.rain_mm[:, HOURS.index(hour) + 1]
@@ -73,15 +67,12 @@ def feature_names() -> list[str]:
     return list(rain_features(Surface.of([]), Site(0, 0, 0), np.empty(0)))
 
 
-def stations_in(table: pd.DataFrame, test_from_s: float | None) -> list[Station]:
-    """By default the last quarter of the rows is for testing."""
+def read_gauges(sources: Sources, test_from_s: float | None) -> list[Gauge]:
+    table = sources.read(REQUIRED, OPTIONAL)
     if table[["relative_humidity_percent", "dew_point_c"]].isna().all(axis=None):
         raise EdgedError("the tables need a column of relative_humidity_percent or dew_point_c")
-    if test_from_s is None:
-        test_from_s = table["time_s"].quantile(0.75) // DAY_S * DAY_S
-    return [
-        Station(site_of(rows), _hours(rows), test_from_s) for _, rows in table.groupby("station")
-    ]
+    test_from_s = start_of_test_s(table["time_s"].to_numpy(), test_from_s, FEWEST_DAYS, "records")
+    return [Gauge(site_of(rows), _hours(rows), test_from_s) for _, rows in table.groupby("station")]
 
 
 def _hours(rows: pd.DataFrame) -> Surface:
@@ -101,7 +92,7 @@ def _hours(rows: pd.DataFrame) -> Surface:
     )
 
 
-def training_cases(stations: Sequence[Station], random: np.random.Generator) -> Cases:
+def training_cases(stations: Sequence[Gauge], random: np.random.Generator) -> Cases:
     """Every hour near real rain, and a weighted sample of the others."""
     dry_share = min(1, DRY_CASES / sum(len(station.hours) for station in stations))
     parts = []
@@ -114,7 +105,7 @@ def training_cases(stations: Sequence[Station], random: np.random.Generator) -> 
     return Cases.join(parts)
 
 
-def later_cases(stations: Sequence[Station]) -> Cases:
+def later_cases(stations: Sequence[Gauge]) -> Cases:
     """Every hour of the test period."""
     parts = []
     for number, station in enumerate(stations):
@@ -131,7 +122,7 @@ def _complete_hours(hours: Surface) -> tuple[Floats, Floats]:
     return hours.time_s[complete], rain_mm[complete, 1:]
 
 
-def _cases(number: int, station: Station, time_s: Floats, rain_mm: Floats, weight: Floats) -> Cases:
+def _cases(number: int, station: Gauge, time_s: Floats, rain_mm: Floats, weight: Floats) -> Cases:
     return Cases(
         time_s=time_s,
         station=np.full(len(time_s), number),

@@ -1,26 +1,18 @@
 """Scores of alarms and of probabilities."""
 
-from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import expit, logit
 
 from edged.science.days import DAY_S
 from edged_drivers.blocks import Booleans, Floats
+from edged_train.card import Row, Table
 from edged_train.heavy_rain.cases import Cases
 from edged_train.report import bootstrap_interval
 
 PROBABILITY_EDGES = (0, 0.001, 0.01, 0.03, 0.1, 0.3, 1)
 _THRESHOLD_BLUR = 0.25  # in log-odds
-
-
-@dataclass(frozen=True)
-class AlarmScores:
-    hits: int
-    misses: int
-    false_alarms: int
-    csi: float
-    csi_interval: tuple[float, float]
 
 
 def csi(alarm: Floats | Booleans, cases: Cases, hour: str) -> float:
@@ -38,28 +30,29 @@ def best_threshold(probability: Floats, cases: Cases, hour: str) -> float:
     return round(float(expit(candidates[np.argmax(scores)])), 4)
 
 
-def alarm_scores(alarm: Booleans, cases: Cases, hour: str) -> AlarmScores:
+def alarm_scores(alarm: Booleans, cases: Cases, hour: str) -> Row:
     event = cases.heavy(hour)
     hit, counted = alarm & event, alarm | event
     low, high = bootstrap_interval(
         cases.time_s // DAY_S, [hit, counted], lambda hits, total: hits / np.maximum(total, 1)
     )
-    counts = (int(each.sum()) for each in (hit, event & ~alarm, alarm & ~event))
-    hits, misses, false_alarms = counts
-    score = round(csi(alarm, cases, hour), 3)
-    return AlarmScores(hits, misses, false_alarms, score, (round(low, 3), round(high, 3)))
+    return {
+        "Hits": int(hit.sum()),
+        "Misses": int((event & ~alarm).sum()),
+        "False alarms": int((alarm & ~event).sum()),
+        "CSI": round(csi(alarm, cases, hour), 3),
+        "Interval": [round(low, 3), round(high, 3)],
+    }
 
 
-def reliability(probability: Floats, event: Booleans) -> list[tuple[int, float, int]]:
+def reliability(probability: Floats, event: Booleans) -> Table:
     """For each band of probability: its hours, the events that it foretold, and those seen."""
     band = np.digitize(probability, PROBABILITY_EDGES[1:-1])
-    bands = [band == number for number in range(len(PROBABILITY_EDGES) - 1)]
-    return [
-        (int(rows.sum()), round(float(probability[rows].sum()), 1), int(event[rows].sum()))
-        for rows in bands
-    ]
-
-
-def brier_skill(probability: Floats, event: Booleans) -> float:
-    """Against always giving the share of events in these same cases."""
-    return round(1 - float(np.mean((probability - event) ** 2) / np.var(event)), 3)
+    return {
+        f"{100 * low:g} to {100 * high:g} %": {
+            "Cases": int((band == number).sum()),
+            "Events foretold": round(float(probability[band == number].sum()), 1),
+            "Events seen": int(event[band == number].sum()),
+        }
+        for number, (low, high) in enumerate(pairwise(PROBABILITY_EDGES))
+    }

@@ -12,10 +12,12 @@ from torch import nn
 from edged.errors import EdgedError
 from edged.science.rain_features import HEAVY_MM
 from edged_drivers.blocks import Floats
+from edged_train.card import Table
 from edged_train.fitting import Mean, linear, predict
 from edged_train.heavy_rain import paper, scores
-from edged_train.heavy_rain.cases import FOLDS, HOURS, Cases
+from edged_train.heavy_rain.cases import HOURS, Cases
 from edged_train.heavy_rain.recent import recent_weather_network
+from edged_train.split import FOLDS, folds
 
 Method = Callable[[Cases, Cases, str, np.random.Generator], nn.Module]
 METHODS: dict[str, Method] = {
@@ -41,17 +43,6 @@ class Candidate:
         return nn.Sequential(Mean(self.members), self.calibration, nn.Flatten(0))
 
 
-@dataclass(frozen=True)
-class Findings:
-    """For one of the two hours."""
-
-    chosen: str
-    validation_csi: dict[str, float]
-    test: dict[str, scores.AlarmScores]
-    reliability: list[tuple[int, float, int]]
-    brier_skill: float
-
-
 class BothHours(nn.Module):
     def __init__(self, networks: list[nn.Module]) -> None:
         super().__init__()
@@ -63,7 +54,7 @@ class BothHours(nn.Module):
 
 def check_events(training: Cases, test: Cases) -> None:
     for hour in HOURS:
-        by_fold = np.bincount(training.fold[training.heavy(hour)], minlength=FOLDS)
+        by_fold = np.sum(folds(training.time_s[training.heavy(hour)]), axis=1)
         if by_fold.min() < EVENTS_A_FOLD or not test.heavy(hour).any():
             raise EdgedError(
                 f"too little heavy rain: with complete readings, {by_fold.sum()} hours before the "
@@ -77,14 +68,14 @@ def cross_validated(
     method: Method, cases: Cases, hour: str, random: np.random.Generator
 ) -> Candidate:
     """Calibration and thresholds come from cases that the member which scored them never fitted."""
-    folds = [cases.fold == fold for fold in range(FOLDS)]
-    members = [method(cases[~held], cases[held], hour, random) for held in folds]
-    odds = _held_out(members, cases, folds)
+    parts = folds(cases.time_s)
+    members = [method(cases[~held], cases[held], hour, random) for held in parts]
+    odds = _held_out(members, cases, parts)
     # Platt scaling, at the real frequency of events: SMOTE's models overstate it.
     platt = LogisticRegression(C=100, tol=1e-8).fit(odds, cases.heavy(hour), cases.weight)
     calibration = nn.Sequential(linear(platt.coef_, platt.intercept_), nn.Sigmoid())
     probability = predict(calibration, odds)[:, 0]
-    ungauged = predict(calibration, _held_out(members, cases.without("rain_"), folds))[:, 0]
+    ungauged = predict(calibration, _held_out(members, cases.without("rain_"), parts))[:, 0]
     thresholds = {
         "with_gauge": scores.best_threshold(probability, cases, hour),
         "without_gauge": scores.best_threshold(ungauged, cases, hour),
@@ -99,8 +90,8 @@ def evaluate(
     test: Cases,
     hour: str,
     random: np.random.Generator,
-) -> Findings:
-    chosen = max(candidates, key=lambda name: candidates[name].validation_csi)
+    chosen: str,
+) -> dict[str, Table]:
     validation, alarms = {}, {}
     by_amount = {
         amount_mm: round(scores.csi(training.last_known_mm(hour) > amount_mm, training, hour), 3)
@@ -122,13 +113,13 @@ def evaluate(
     if elsewhere is not None:
         alarm = predict(best.calibration, elsewhere)[:, 0] >= best.thresholds["with_gauge"]
         alarms["chosen, at stations left out"] = alarm
-    return Findings(
-        chosen,
-        validation,
-        {name: scores.alarm_scores(alarm, test, hour) for name, alarm in alarms.items()},
-        scores.reliability(probabilities[chosen], test.heavy(hour)),
-        scores.brier_skill(probabilities[chosen], test.heavy(hour)),
-    )
+    rows = {
+        name: {"Validation CSI": validation.get(name, "")} | scores.alarm_scores(alarm, test, hour)
+        for name, alarm in alarms.items()
+    }
+    title = hour.replace("_", " ").capitalize()
+    calibration = scores.reliability(probabilities[chosen], test.heavy(hour))
+    return {title: rows, f"{title}: calibration": calibration}
 
 
 def _at_stations_left_out(
@@ -138,7 +129,8 @@ def _at_stations_left_out(
     members = []
     for group in range(FOLDS):
         others = training[training.station % FOLDS != group]
-        parts = others[others.fold != group], others[others.fold == group]
+        held = folds(others.time_s)[group]
+        parts = others[~held], others[held]
         if len(others) == len(training) or any(p.heavy(hour).sum() < EVENTS_A_FOLD for p in parts):
             return None
         members.append(method(*parts, hour, random))

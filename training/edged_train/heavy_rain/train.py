@@ -1,9 +1,6 @@
 """From stations' hourly records to an exported, scored heavy-rain model."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,64 +10,66 @@ from edged.science.site import Site
 from edged.science.thermodynamics import standard_pressure_hpa
 from edged_drivers.blocks import Floats
 from edged_drivers.samples import Surface
-from edged_train.export import export_model
+from edged_train.card import Job, Row, period, publish
 from edged_train.fitting import seed_everything
-from edged_train.heavy_rain import card, study
+from edged_train.heavy_rain import study
 from edged_train.heavy_rain.cases import (
     HOURS,
     Cases,
-    Station,
+    Gauge,
     feature_names,
     later_cases,
     training_cases,
 )
-from edged_train.report import iso_date, region_around
+from edged_train.report import region_around
 
 REACH_DEG, REACH_M = 1.0, 200.0  # around each station: the model knows its absolute pressure
 RANGE_MARGINS = {"pressure_hpa": 25.0, "temperature_k": 5.0}  # beyond the training extremes
 
+_SUMMARY = """\
+The probability of more than 20 mm of rain in the hour that has just ended, and in the next, from \
+one station's surface sensors. The method is that of Lu, Ren, Sun and Jia (2018), *Recognition of \
+Short-Time Heavy Rainfall Based on Deep Learning*, doi:10.11784/tdxbz201703106."""
+_SCORING = """\
+Validation is three-fold, in blocks of 14 days, within the fitting period. CSI is hits over hits, \
+misses and false alarms. Persistence raises an alarm after an hour of over 20 mm, or, tuned, over \
+the amount that did best in fitting. Intervals come from resampling days."""
 
-def train(
-    stations: Sequence[Station], folder: Path, seed: int, notes: str, tell: Callable[[str], None]
-) -> dict[str, study.Findings]:
-    random = seed_everything(seed)
-    training, test = training_cases(stations, random), later_cases(stations)
+
+def train(job: Job, gauges: Sequence[Gauge]) -> str:
+    random = seed_everything(job.seed)
+    training, test = training_cases(gauges, random), later_cases(gauges)
     study.check_events(training, test)
-    findings, chosen = {}, {}
+    scores, chosen, methods = {}, {}, []
     for hour in HOURS:
         candidates = {}
         for name, method in study.METHODS.items():
-            tell(f"{hour.replace('_', ' ')}: {name}")
+            job.say(f"Fitting {hour.replace('_', ' ')}: {name}")
             candidates[name] = study.cross_validated(method, training, hour, random)
-        findings[hour] = study.evaluate(candidates, training, test, hour, random)
-        chosen[hour] = candidates[findings[hour].chosen]
+        methods.append(max(candidates, key=lambda name: candidates[name].validation_csi))
+        scores |= study.evaluate(candidates, training, test, hour, random, methods[-1])
+        chosen[hour] = candidates[methods[-1]]
 
-    fitted = [stations[number] for number in np.unique(training.station)]
-    description = {
-        "name": folder.resolve().name,
-        "version": "1",
-        "feature_set": "heavy_rain",
-        "products": ["heavy_rain"],
-        "inputs": {"features": f"(batch, feature): {', '.join(feature_names())}"},
-        "outputs": {f"probability_{hour}": "1" for hour in HOURS},
-        "regions": [region_around(station.site, REACH_DEG, REACH_M) for station in fitted],
-        "input_ranges": _input_ranges(fitted),
-        "parameters": {"alarm_thresholds": {hour: chosen[hour].thresholds for hour in HOURS}},
-        "training": {
-            "inputs": "measured",
-            "seed": seed,
-            "fitted": _span(training),
-            "test": _span(test),
-        },
-        "scores": {hour: asdict(findings[hour]) for hour in HOURS},
-    }
-    network = study.BothHours([chosen[hour].network for hour in HOURS])
-    text = card.model_card(description, findings) + notes
-    export_model(network, {"features": _made_up_shower(fitted[0].site)}, description, text, folder)
-    return findings
+    fitted = [gauges[number] for number in np.unique(training.station)]
+    return publish(
+        job,
+        study.BothHours([chosen[hour].network for hour in HOURS]),
+        {"features": _made_up_shower(fitted[0].site)},
+        product="heavy_rain",
+        summary=_SUMMARY,
+        method=", and ".join(dict.fromkeys(methods)),
+        periods={"Fitting": _period(training), "Test": _period(test)},
+        scoring=_SCORING,
+        scores=scores,
+        regions=(region_around(gauge.site, REACH_DEG, REACH_M) for gauge in fitted),
+        inputs={"features": f"(batch, feature): {', '.join(feature_names())}"},
+        outputs={f"probability_{hour}": "1" for hour in HOURS},
+        input_ranges=_input_ranges(fitted),
+        parameters={"alarm_thresholds": {hour: chosen[hour].thresholds for hour in HOURS}},
+    )
 
 
-def _input_ranges(stations: Sequence[Station]) -> dict[str, tuple[int, int]]:
+def _input_ranges(stations: Sequence[Gauge]) -> dict[str, tuple[int, int]]:
     hours = Surface.join([each.hours.between(-np.inf, each.test_from_s) for each in stations])
     ranges = {}
     for name, margin in RANGE_MARGINS.items():
@@ -79,13 +78,9 @@ def _input_ranges(stations: Sequence[Station]) -> dict[str, tuple[int, int]]:
     return ranges
 
 
-def _span(cases: Cases) -> dict[str, Any]:
-    return {
-        "stations": len(np.unique(cases.station)),
-        "first": iso_date(cases.time_s.min()),
-        "last": iso_date(cases.time_s.max()),
-        "heavy_hours": int(cases.heavy("this_hour").sum()),
-    }
+def _period(cases: Cases) -> Row:
+    stations, events = len(np.unique(cases.station)), int(cases.heavy("this_hour").sum())
+    return period(cases.time_s, stations=stations, heavy_hours=events)
 
 
 def _made_up_shower(site: Site) -> Floats:

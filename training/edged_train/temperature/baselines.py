@@ -10,6 +10,8 @@ from edged.science.temperature_forecast import NWP_FIELDS, STEP_H, STEPS_H, TEMP
 from edged_drivers.blocks import Floats
 from edged_train.temperature.cases import Cases
 
+LINEAR = "Linear regression"
+
 
 def baseline_forecasts_k(earlier: Cases, cases: Cases) -> dict[str, Floats]:
     """Each falls back on the raw NWP where it lacks an input, so all are scored on equal cases."""
@@ -18,7 +20,7 @@ def baseline_forecasts_k(earlier: Cases, cases: Cases) -> dict[str, Floats]:
         "Raw NWP": nwp_k,
         "Persistence": np.where(np.isnan(yesterday_k), nwp_k, yesterday_k),
         "NWP less its 7-day mean error": nwp_k + np.nan_to_num(cases.features["error_week_k"]),
-        "Linear MOS with recent error": _model_output_statistics_k(earlier, cases),
+        LINEAR: _model_output_statistics_k(earlier, cases),
     }
 
 

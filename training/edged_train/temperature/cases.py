@@ -1,4 +1,4 @@
-"""Runs with what was then observed, split by time."""
+"""Runs with what was then observed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,18 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from edged.errors import EdgedError
 from edged.science.days import DAY_S
 from edged.science.series import HOUR_S, lookup
 from edged.science.temperature_forecast import STEPS_H, TEMPERATURE, step_features
 from edged_drivers.blocks import Booleans, Floats, Integers
 from edged_drivers.formats.nwp.layout import FIELDS, LEADS_H
-from edged_train.report import iso_date
-from edged_train.temperature.stations import Station
+from edged_train.temperature.forecasts import RunsAndHours
 
-FEWEST_DAYS = 60
-FEWEST_TEST_DAYS = 10
-TEST_SHARE, VALIDATION_SHARE = 0.25, 0.2
 _SPELL_S = 9 * DAY_S  # longer than the features remember
 
 
@@ -39,10 +34,6 @@ class Cases:
         """The runs that lie wholly in a period, so that no observation is in two parts."""
         return self[(self.start_s >= from_s) & (self.start_s + DAY_S <= to_s)]
 
-    @property
-    def days(self) -> int:
-        return len(np.unique(self.start_s // DAY_S))
-
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         return cls(
@@ -56,7 +47,7 @@ class Cases:
         )
 
 
-def cases_of(stations: Sequence[Station], rng: np.random.Generator | None = None) -> Cases:
+def cases_of(stations: Sequence[RunsAndHours], rng: np.random.Generator | None = None) -> Cases:
     """With `rng`, the inputs have the faults of a running station; the observed outcome has not."""
     parts = []
     for number, whole in enumerate(stations):
@@ -72,7 +63,7 @@ def cases_of(stations: Sequence[Station], rng: np.random.Generator | None = None
     return Cases.join(parts)
 
 
-def _with_faults(station: Station, rng: np.random.Generator) -> Station:
+def _with_faults(station: RunsAndHours, rng: np.random.Generator) -> RunsAndHours:
     """Another NWP model's bias, and spells without runs, observations, fields or leads."""
     runs, hours = station.runs, station.hours
     faults = rng.choice(
@@ -91,21 +82,3 @@ def _with_faults(station: Station, rng: np.random.Generator) -> Station:
     values[lost | ((in_run == "leads")[:, None, None] & (LEADS_H % 6 > 0)[:, None])] = np.nan
     runs = replace(runs, values=values)[in_run != "runs"]
     return replace(station, runs=runs, hours=hours[in_hour != "hours"])
-
-
-def split_times_s(cases: Cases, test_from_s: float | None) -> tuple[float, float]:
-    """When validation and test begin. By default the last quarter of the runs is the test."""
-    if cases.days < FEWEST_DAYS:
-        raise EdgedError(
-            f"only {cases.days} days have a run with temperature_2m up to 24 h ahead and an "
-            f"observation; {FEWEST_DAYS} or more are needed, and a year is better"
-        )
-    if test_from_s is None:
-        test_from_s = float(np.quantile(cases.start_s, 1 - TEST_SHARE)) // DAY_S * DAY_S
-    earlier, test = cases.during(-np.inf, test_from_s), cases.during(test_from_s, np.inf)
-    if earlier.days < FEWEST_DAYS // 2 or test.days < FEWEST_TEST_DAYS:
-        raise EdgedError(
-            f"a test from {iso_date(test_from_s)} has {test.days} days, after {earlier.days} to "
-            f"learn from; move --test-from to leave {FEWEST_TEST_DAYS} and {FEWEST_DAYS // 2}"
-        )
-    return float(np.quantile(earlier.start_s, 1 - VALIDATION_SHARE)) // DAY_S * DAY_S, test_from_s

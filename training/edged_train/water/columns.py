@@ -1,21 +1,18 @@
 """Measured columns of water vapour with the weather below them, from tables and soundings."""
 
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
-from zoneinfo import ZoneInfo
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from edged.errors import EdgedError
 from edged.science.precipitable_water import surface_features
-from edged.science.site import Site
 from edged.science.thermodynamics import FREEZING_K
 from edged_drivers.blocks import Floats
 from edged_drivers.humidity import saturation_hpa
 from edged_train.profile.ascents import read_ascents
-from edged_train.sites import with_positions
-from edged_train.tables import Column, read_table
+from edged_train.sources import Sources, with_positions
+from edged_train.tables import Column
 from edged_train.tables import columns as known
 
 SAME_SITE_DEG = 0.5
@@ -30,20 +27,11 @@ _POSITION = [column.name for column in known.POSITION]
 _INPUTS = [*_POSITION, "time_s", "temperature_k", "relative_humidity_percent"]
 
 
-def from_tables(
-    paths: Sequence[Path],
-    site: Site | None,
-    listing: Path | None,
-    zone: ZoneInfo | None,
-    headings: Mapping[str, str],
-) -> pd.DataFrame:
+def from_tables(sources: Sources) -> pd.DataFrame:
     """Rows with a 1 under `suspect` are left out."""
     humidities = [known.HUMIDITY, known.DEW_POINT, _VAPOUR]
-    optional = [*humidities, known.PRESSURE, DELAY, _SUSPECT, *known.POSITION]
-    table = read_table(
-        paths, [WATER, known.TEMPERATURE], optional, timezone=zone, headings=headings
-    )
-    table = with_positions(table[table["suspect"] != 1], site, listing)
+    optional = [*humidities, known.PRESSURE, DELAY, _SUSPECT]
+    table = sources.read([WATER, known.TEMPERATURE], optional).query("suspect != 1")
     table["temperature_k"] = table["temperature_c"] + FREEZING_K
     from_dew_point_hpa = pd.Series(
         saturation_hpa(table["dew_point_c"].to_numpy() + FREEZING_K), table.index
@@ -54,25 +42,23 @@ def from_tables(
     table = table.dropna(subset=[*_INPUTS, "pwv_mm"])
     if table.empty:
         raise EdgedError(
-            f"{', '.join(map(str, paths))}: no row has pwv_mm and temperature_c together with one "
-            f"of {', '.join(column.name for column in humidities)}"
+            f"{', '.join(map(str, sources.paths))}: no row has pwv_mm and temperature_c together "
+            f"with one of {', '.join(column.name for column in humidities)}"
         )
     return table.reset_index(drop=True)
 
 
-def from_soundings(
-    paths: Sequence[Path], site: Site | None, listing: Path | None, warn: Callable[[str], None]
-) -> pd.DataFrame:
-    ascents = read_ascents(paths, warn)
+def from_soundings(sources: Sources, warn: Callable[[str], None]) -> pd.DataFrame:
+    ascents = read_ascents(sources.paths, warn)
     table = pd.DataFrame(
         {name: getattr(ascents, name) for name in ("station", "time_s", *_POSITION)}
     )
     table["temperature_k"] = ascents.temperature_k[:, 0]
     table["relative_humidity_percent"] = ascents.relative_humidity_percent[:, 0]
     table["pwv_mm"] = ascents.iwv_kg_m2
-    if site:
-        table = table.fillna(vars(site))
-    return with_positions(table.dropna(subset="time_s"), None, listing)
+    if sources.site:
+        table = table.fillna(vars(sources.site))
+    return with_positions(table.dropna(subset="time_s"), None, sources.listing)
 
 
 def joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -1,15 +1,14 @@
 """The baselines, and the scores of all methods on one part of the data."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from edged.science.days import DAY_S
 from edged.science.precipitable_water import YEAR_S, water_from_delay_kg_m2
 from edged_drivers.blocks import Floats
+from edged_train.card import EXPORTED, Table
 from edged_train.report import bootstrap_interval
-from edged_train.sites import site_of
+from edged_train.sources import site_of
 from edged_train.water.columns import features, weights
 from edged_train.water.study import SITES_FOR_GEOGRAPHY, Study, rmse
 
@@ -18,7 +17,7 @@ ROWS_FOR_OWN_CLIMATOLOGY = 100
 CLIMATOLOGY = "Seasonal climatology of the training sites"
 
 
-def score(study: Study, table: pd.DataFrame) -> dict[str, Any]:
+def score(study: Study, table: pd.DataFrame) -> Table:
     """Intervals resample sites where there are many, and else months."""
     climatology = _climatology(study.training, table)
     estimates = {
@@ -27,30 +26,27 @@ def score(study: Study, table: pd.DataFrame) -> dict[str, Any]:
         "In proportion to vapour pressure": _proportional(study.training, table),
         **{label: network.predict(table)[0] for label, network in study.candidates.items()},
     }
+    estimates[EXPORTED] = estimates.pop(study.chosen)
     measured, weight, sites = table["pwv_mm"].to_numpy(), weights(table), table["site"].nunique()
     groups = table["site"] if sites >= SITES_FOR_GEOGRAPHY else table["time_s"] // (30 * DAY_S)
-    squares = {label: weight * (values - measured) ** 2 for label, values in estimates.items()}
-
-    def interval(above: Floats, below: Floats) -> list[float]:
-        ends = bootstrap_interval(groups.to_numpy(), [above, below], lambda a, b: np.sqrt(a / b))
-        return [round(end, 2) for end in ends]
-
+    scores: Table = {}
+    for label, estimate in estimates.items():
+        terms = [weight * (estimate - measured) ** 2, weight]
+        ends = bootstrap_interval(groups.to_numpy(), terms, lambda a, b: np.sqrt(a / b))
+        scores[label] = {
+            "RMSE": round(rmse(estimate, table), 2),
+            "Interval": [round(end, 2) for end in ends],
+            "Bias": round(float(np.average(estimate - measured, weights=weight)), 2),
+        }
     column, sd = study.candidates[study.chosen].predict(table)
     covered = np.average(abs(column - measured) <= sd, weights=weight)
-    return {
-        "sites": sites,
-        "rows": len(table),
-        "rmse_kg_m2": {label: round(rmse(values, table), 2) for label, values in estimates.items()},
-        "interval_kg_m2": {label: interval(each, weight) for label, each in squares.items()},
-        "share_of_climatology": interval(squares[study.chosen], squares[CLIMATOLOGY]),
-        "bias_kg_m2": round(float(np.average(column - measured, weights=weight)), 2),
-        "within_one_sd_percent": round(100 * float(covered), 1),
-    }
+    scores[EXPORTED]["Within one sd, %"] = round(100 * float(covered), 1)
+    return scores
 
 
-def score_chain(table: pd.DataFrame, a_k: float, b: float) -> dict[str, dict[str, float]]:
+def score_chain(table: pd.DataFrame, a_k: float, b: float) -> Table:
     """By station, over the rows that have a delay and a pressure."""
-    scores = {}
+    scores: Table = {}
     for station, rows in table.dropna(subset=["ztd_mm", "pressure_hpa"]).groupby("station"):
         delay_mm, pressure_hpa, temperature_k, measured = (
             rows[["ztd_mm", "pressure_hpa", "temperature_k", "pwv_mm"]].to_numpy().T
@@ -59,9 +55,9 @@ def score_chain(table: pd.DataFrame, a_k: float, b: float) -> dict[str, dict[str
             site_of(rows), delay_mm, np.zeros(len(rows)), pressure_hpa, a_k + b * temperature_k
         )
         scores[str(station)] = {
-            "rows": len(rows),
-            "bias_kg_m2": round(float(np.mean(column - measured)), 2),
-            "rmse_kg_m2": round(float(np.sqrt(np.mean((column - measured) ** 2))), 2),
+            "Rows": len(rows),
+            "Bias": round(float(np.mean(column - measured)), 2),
+            "RMSE": round(float(np.sqrt(np.mean((column - measured) ** 2))), 2),
         }
     return scores
 

@@ -1,6 +1,5 @@
 """Splits by site and time, fits every candidate, and chooses on the validation part."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +8,9 @@ import pandas as pd
 from edged.errors import EdgedError
 from edged.science.days import DAY_S
 from edged_drivers.blocks import Floats
+from edged_train.card import Job
 from edged_train.fitting import seed_everything
-from edged_train.report import iso_date
+from edged_train.split import start_of_last_s, start_of_test_s
 from edged_train.water.columns import weights
 from edged_train.water.networks import (
     PLACE_INPUTS,
@@ -32,27 +32,15 @@ class Study:
     training: pd.DataFrame
     validation: pd.DataFrame
     tests: dict[str, pd.DataFrame]
-    test_from_s: float
     candidates: dict[str, Estimator]
     validation_rmse: dict[str, float]
     chosen: str
 
 
-def study(
-    table: pd.DataFrame,
-    test_from_s: float | None,
-    restarts: int,
-    seed: int,
-    say: Callable[[str], None],
-) -> Study:
-    rng = seed_everything(seed)
-    if (days := _days(table)) < FEWEST_DAYS:
-        raise EdgedError(
-            f"only {days} days have a column with the temperature and humidity below it; "
-            f"{FEWEST_DAYS} or more are needed, and two years are better"
-        )
-    if test_from_s is None:
-        test_from_s = float(table["time_s"].quantile(0.75)) // DAY_S * DAY_S
+def study(job: Job, table: pd.DataFrame, test_from_s: float | None, restarts: int) -> Study:
+    rng = seed_everything(job.seed)
+    having = "a column with the temperature and humidity below it"
+    test_from_s = start_of_test_s(table["time_s"].to_numpy(), test_from_s, FEWEST_DAYS, having)
     training, validation, tests = split(table, test_from_s, rng)
     training = training.sample(frac=1, random_state=rng).groupby("site").head(MOST_ROWS_A_SITE)
     candidates = _paper_networks(training, validation, restarts)
@@ -61,8 +49,6 @@ def study(
     candidates[IMPROVED] = _improved(training, validation, names)
 
     errors = {label: _rmse(network, validation) for label, network in candidates.items()}
-    for label, error in errors.items():
-        say(f"{label}: validation RMSE {error:.2f} kg/m2")
     chosen = min(errors, key=errors.__getitem__)
     candidates[chosen].fit_uncertainty(validation)
     if chosen == IMPROVED and many:  # climates are scarce, so those of the validation are added
@@ -70,7 +56,7 @@ def study(
         network = _improved(training, training, names)
         network.spread = candidates[chosen].spread
         candidates[chosen] = network
-    return Study(training, validation, tests, test_from_s, candidates, errors, chosen)
+    return Study(training, validation, tests, candidates, errors, chosen)
 
 
 def split(
@@ -84,15 +70,11 @@ def split(
     if table["site"][learnt].nunique() >= SITES_FOR_GEOGRAPHY:
         validates = rank % 4 == 0
     else:
-        validates = table["time_s"] > table["time_s"][learnt].quantile(0.8)
+        validates = table["time_s"] >= start_of_last_s(table["time_s"][learnt].to_numpy())
     left_out = ~table["site"].isin(table["site"][learnt])
     training, validation = table[learnt & ~validates], table[learnt & validates]
-    if _days(training) < FEWEST_DAYS // 2 or validation.empty or not later.any():
-        raise EdgedError(
-            f"a test from {iso_date(test_from_s)} leaves {_days(training)} days to learn from and "
-            f"{_days(table[later])} to test; choose a --test-from that leaves {FEWEST_DAYS // 2} "
-            "and some"
-        )
+    if training.empty or validation.empty:
+        raise EdgedError("too few sites have rows before the test period; move --test-from")
     tests = {
         "Sites left out": table[left_out],
         "Sites left out, later": table[left_out & later],
@@ -138,7 +120,3 @@ def _improved(
 
 def _rmse(network: Estimator, table: pd.DataFrame) -> float:
     return rmse(network.predict(table)[0], table)
-
-
-def _days(table: pd.DataFrame) -> int:
-    return (table["time_s"] // DAY_S).nunique()

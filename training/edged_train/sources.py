@@ -1,6 +1,9 @@
-"""Where the stations of a training table stand."""
+"""The files that a user gives to learn from, as one table with each station's position."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -9,8 +12,36 @@ from atmoslib.constants import T_STD
 
 from edged.errors import EdgedError
 from edged.science.site import Site
-from edged_train.tables import read_stations
+from edged_train.tables import Column, read_stations, read_table
 from edged_train.tables.columns import POSITION
+
+
+@dataclass(frozen=True)
+class Sources:
+    paths: Sequence[Path]
+    site: Site | None = None
+    listing: Path | None = None  # a table of stations' positions
+    timezone: ZoneInfo | None = None
+    headings: Mapping[str, str] = field(default_factory=dict)
+
+    def read(
+        self,
+        required: Sequence[Column],
+        optional: Sequence[Column],
+        *,
+        dates: bool = False,
+        other_times: Sequence[Column] = (),
+    ) -> pd.DataFrame:
+        table = read_table(
+            self.paths,
+            required,
+            [*optional, *POSITION],
+            timezone=self.timezone,
+            headings=self.headings,
+            dates=dates,
+            other_times=other_times,
+        )
+        return with_positions(table, self.site, self.listing)
 
 
 def with_positions(table: pd.DataFrame, site: Site | None, listing: Path | None) -> pd.DataFrame:

@@ -1,9 +1,7 @@
 """A table of forecasts and observations, as the runs and hours that the daemon would hold."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import atmoslib
 import numpy as np
@@ -18,13 +16,12 @@ from edged_drivers.blocks import Floats
 from edged_drivers.formats.nwp.layout import LEADS_H, LIMITS, lay_out
 from edged_drivers.humidity import saturation_hpa
 from edged_drivers.samples import Forecast, Surface
-from edged_train.sites import site_of, with_positions
-from edged_train.tables import Column, read_table
+from edged_train.sources import Sources, site_of
+from edged_train.tables import Column
 from edged_train.tables.columns import (
     CELSIUS,
     METRES_A_SECOND,
     PERCENT,
-    POSITION,
     PRESSURE,
     SAME,
     Units,
@@ -78,34 +75,19 @@ _NWP_OTHERS = (
 
 
 @dataclass(frozen=True)
-class Station:
-    name: str
+class RunsAndHours:
     site: Site
     runs: Forecast
     hours: Surface
-    has_run_times: bool
 
 
-def read_forecasts(
-    paths: Sequence[Path],
-    site: Site | None = None,
-    listing: Path | None = None,
-    timezone: ZoneInfo | None = None,
-    headings: Mapping[str, str] | None = None,
-) -> list[Station]:
-    table = read_table(
-        paths,
-        [OBSERVED, _NWP_TEMPERATURE],
-        [*_NWP_OTHERS, _PRESSURE, *POSITION],
-        timezone=timezone,
-        headings=headings,
-        other_times=[RUN],
-    )
-    table = with_positions(table, site, listing)
-    return [_station(str(name), rows) for name, rows in table.groupby("station")]
+def read_forecasts(sources: Sources) -> list[RunsAndHours]:
+    """One for each station."""
+    table = sources.read([OBSERVED, _NWP_TEMPERATURE], [*_NWP_OTHERS, _PRESSURE], other_times=[RUN])
+    return [_station(rows) for _, rows in table.groupby("station")]
 
 
-def _station(name: str, rows: pd.DataFrame) -> Station:
+def _station(rows: pd.DataFrame) -> RunsAndHours:
     observed_c = rows.groupby("time_s")[OBSERVED.name].mean().dropna()
     hours = hourly(Surface.of(observed_c.index, temperature_k=observed_c + FREEZING_K))
     forecasts = rows.dropna(subset=_NWP_TEMPERATURE.name)
@@ -119,7 +101,7 @@ def _station(name: str, rows: pd.DataFrame) -> Station:
         runs = _cut_into_runs(valid_s, fields)
     if (runs.time_s % HOUR_S).any():
         raise EdgedError("each run must start on a full UTC hour")
-    return Station(name, site_of(rows), runs, hours, has_run_times)
+    return RunsAndHours(site_of(rows), runs, hours)
 
 
 def _fields(rows: pd.DataFrame) -> dict[str, Floats]:
