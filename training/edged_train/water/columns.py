@@ -10,7 +10,7 @@ from edged.science.precipitable_water import surface_features
 from edged.science.thermodynamics import FREEZING_K
 from edged_drivers.blocks import Floats
 from edged_drivers.humidity import saturation_hpa
-from edged_train.profile.ascents import read_ascents
+from edged_train.profile.weather.ascents import read_ascents
 from edged_train.sources import Sources, with_positions
 from edged_train.tables import Column
 from edged_train.tables import columns as known
