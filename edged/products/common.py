@@ -30,7 +30,17 @@ _SURFACE = Variable(
     categories=("pressure", "temperature", "relative_humidity"),
     always=True,
 )
+_ELEVATIONS = Variable(
+    "excluded_elevations_deg",
+    "degree",
+    1,
+    "Scan elevations that saw an obstacle, the sun or a shower, and were left out",
+    "excluded_elevation",
+    ragged=True,
+    always=True,
+)
 EXCLUSIONS = (_CHANNELS, _SURFACE)
+WINDOW_EXCLUSIONS = (*EXCLUSIONS, _ELEVATIONS)
 
 
 def estimate(value: Variable, sd_name: str) -> tuple[Variable, Variable]:
@@ -64,6 +74,7 @@ def window_results(
     usable_values = values_of(profiles) if profiles.usable.any() else {}
     axes = {axis.name: profiles.height_m for axis in product.axes}
     values = exclusions(profiles.left_out, profiles.frequency_ghz)
+    values[_ELEVATIONS.name] = profiles.left_out_deg
     for variable in product.variables:
         if variable.name not in values:
             heights = profiles.height_m.shape if variable.dimension else ()
@@ -79,3 +90,10 @@ def window_results(
         axes=axes,
         model=ModelStamp.of(profiles.model),
     )
+
+
+def humid_results(
+    product: Product, profiles: Profiles, values_of: Callable[[Profiles], Mapping[str, Floats]]
+) -> Results | None:
+    """The same for a product that rests on humidity, which not every radiometer measures."""
+    return window_results(product, profiles, values_of) if profiles.has_humidity else None

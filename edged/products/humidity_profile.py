@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from edged.products.common import EXCLUSIONS, HEIGHT, estimate, window_results
+from edged.products.common import HEIGHT, WINDOW_EXCLUSIONS, estimate, humid_results
 from edged.products.product import Product, Variable
 from edged.retrieval.profiles import Profiles
 from edged.retrieval.retrieval import Retrieval
+from edged.science.derived import dew_point_with_sd_k
 from edged.science.thermodynamics import absolute_humidity_g_m3
 from edged_drivers.blocks import Floats
 
@@ -14,6 +15,9 @@ def values(profiles: Profiles) -> dict[str, Floats]:
     """Deriving one humidity from the other makes them agree."""
     profile = profiles.outputs
     relative_percent = np.clip(profile["relative_humidity_percent"], 0, 100)
+    dew_k, dew_sd_k = dew_point_with_sd_k(
+        profile["temperature_k"], relative_percent, profile["absolute_humidity_sd_g_m3"]
+    )
     return {
         "relative_humidity_percent": relative_percent,
         "relative_humidity_sd_percent": profile["relative_humidity_sd_percent"],
@@ -21,12 +25,14 @@ def values(profiles: Profiles) -> dict[str, Floats]:
             profile["temperature_k"], relative_percent
         ),
         "absolute_humidity_sd_g_m3": profile["absolute_humidity_sd_g_m3"],
+        "dew_point_k": dew_k,
+        "dew_point_sd_k": dew_sd_k,
     }
 
 
 PRODUCT: Product = Product(
     name="humidity_profile",
-    meaning="Relative and absolute humidity by height, from the last 30 minutes",
+    meaning="Humidity and dew point by height, from the last 30 minutes",
     axes=(HEIGHT,),
     variables=(
         *estimate(
@@ -51,9 +57,13 @@ PRODUCT: Product = Product(
             ),
             "absolute_humidity_sd_g_m3",
         ),
-        *EXCLUSIONS,
+        *estimate(
+            Variable("dew_point_k", "K", 1, "Dew point", HEIGHT.name, "dew_point_temperature"),
+            "dew_point_sd_k",
+        ),
+        *WINDOW_EXCLUSIONS,
     ),
     made_from=Retrieval,
-    compute=lambda retrieval: window_results(PRODUCT, retrieval.profiles, values),
+    compute=lambda retrieval: humid_results(PRODUCT, retrieval.profiles, values),
     needs=("radiometer",),
 )

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from edged.models.manifest import Manifest
-from edged.products.common import EXCLUSIONS, estimate, window_results
+from edged.products.common import WINDOW_EXCLUSIONS, estimate, humid_results
 from edged.products.product import Product, Variable
 from edged.retrieval.profiles import Profiles
 from edged.retrieval.retrieval import Retrieval
@@ -81,8 +81,8 @@ def _of(profiles: Profiles) -> dict[str, Floats]:
 PRODUCT: Product = Product(
     name="stability",
     meaning="Stability indices of the retrieved profile",
-    variables=(*(variable for pair in _ESTIMATES for variable in pair), *EXCLUSIONS),
+    variables=(*(variable for pair in _ESTIMATES for variable in pair), *WINDOW_EXCLUSIONS),
     made_from=Retrieval,
-    compute=lambda retrieval: window_results(PRODUCT, retrieval.profiles, _of),
+    compute=lambda retrieval: humid_results(PRODUCT, retrieval.profiles, _of),
     needs=("radiometer",),
 )

@@ -1,17 +1,21 @@
-"""The profile model over the windows that end with each new step."""
+"""The profile model over the windows that end with each new step, corrected by their scans."""
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
 from edged.models.manifest import covers
 from edged.models.runner import Model, ModelError
+from edged.science.atmosphere import HEIGHT_M
+from edged.science.derived import vapour_sd
 from edged.science.estimation import Estimate
-from edged.science.flags import Flag
+from edged.science.flags import Flag, Input, bits
 from edged.science.guards import CheckedSteps
+from edged.science.scans.fit import fit
+from edged.science.scans.views import Views, in_windows, views
 from edged.science.site import Site
 from edged.science.thermodynamics import standard_pressure_hpa
 from edged.science.windows import windows
@@ -34,9 +38,11 @@ class Profiles:
     flags: Integers  # Flag
     inputs: Integers  # Input
     left_out: Booleans  # (window, channel or surface value)
+    left_out_deg: Floats  # (window, any): scan elevations, padded with NaN
     # A row for each usable window:
     surface_hpa: Floats
-    outputs: Mapping[str, Floats]  # the model's; empty if no window is usable
+    has_barometer: Booleans  # or else the standard atmosphere's pressure stands in
+    outputs: Mapping[str, Floats]  # named as the model's; empty if no window is usable
     estimate: Estimate | None  # temperatures and then relative humidities; None likewise
 
     @property
@@ -61,15 +67,15 @@ def profiles(
     usable = found.usable & (not refusal)
     refused = found.usable if refusal is Flag.MODEL_FAILED else True
     surface_hpa = found.pressure_hpa[usable]
-    surface_hpa[np.isnan(surface_hpa)] = standard_pressure_hpa(site.altitude_m)
+    has_barometer = np.isfinite(surface_hpa)
+    surface_hpa[~has_barometer] = standard_pressure_hpa(site.altitude_m)
     estimate = None
     if outputs:
         mean, sd = (np.hstack([outputs[name] for name in names]) for names in (_STATE, _STATE_SD))
         if widening is not None:
             sd *= widening[usable]
         estimate = Estimate.prior(mean, sd, error_correlation(model))
-        outputs |= dict(zip(_STATE_SD, np.hsplit(estimate.sd, 2), strict=True))
-    return Profiles(
+    zenith_alone = Profiles(
         model=model,
         frequency_ghz=steps.frequency_ghz,
         height_m=np.array(manifest["height_m"], float),
@@ -78,10 +84,50 @@ def profiles(
         flags=found.flags | refused * int(refusal),
         inputs=found.inputs,
         left_out=found.left_out,
+        left_out_deg=np.empty((count, 0)),
         surface_hpa=surface_hpa,
+        has_barometer=has_barometer,
         outputs=outputs,
         estimate=estimate,
     )
+    if estimate is None:
+        return zenith_alone
+    after = _with_scans(zenith_alone, estimate, views(steps), site)
+    return replace(after, outputs=named_outputs(after.estimate or estimate, outputs))
+
+
+def _with_scans(before: Profiles, prior: Estimate, found: Views, site: Site) -> Profiles:
+    if not (found.rise_k.size and np.array_equal(before.height_m, HEIGHT_M)):
+        return before
+    in_window = in_windows(found, before.time_s[before.usable])
+    frequency_ghz = before.frequency_ghz[found.opaque]
+    fitted = fit(prior, in_window, frequency_ghz, before.surface_hpa, site.altitude_m)
+    inputs, left_out = (
+        before.inputs.copy(),
+        np.zeros((len(before.time_s), len(found.elevation_deg)), np.bool_),
+    )
+    inputs[before.usable] |= fitted.used * int(Input.SCAN)
+    left_out[before.usable] = fitted.left_out
+    return replace(
+        before,
+        flags=before.flags | bits(SCAN_ANGLE_EXCLUDED=left_out.any(axis=1)),
+        inputs=inputs,
+        left_out_deg=np.sort(np.where(left_out, found.elevation_deg, np.nan)),
+        estimate=fitted.estimate,
+    )
+
+
+def named_outputs(estimate: Estimate, model_outputs: Mapping[str, Floats]) -> dict[str, Floats]:
+    """The model's own deviation of absolute humidity changes as the state's errors imply."""
+    values = *np.hsplit(estimate.mean, 2), *np.hsplit(estimate.sd, 2)
+    sd = np.hstack([model_outputs[name] for name in _STATE_SD])
+    factor = vapour_sd(estimate) / vapour_sd(
+        Estimate.prior(estimate.mean, sd, estimate.correlation)
+    )
+    return {
+        **dict(zip(_STATE + _STATE_SD, values, strict=True)),
+        "absolute_humidity_sd_g_m3": factor * model_outputs["absolute_humidity_sd_g_m3"],
+    }
 
 
 @lru_cache(4)

@@ -36,6 +36,12 @@ class Estimate:
     def sd(self) -> Floats:
         return np.asarray(np.sqrt((self.prior_sd**2 - (self.explained**2).sum(axis=1)).clip(0)))
 
+    def covariance_of(self, states: Integers) -> Floats:
+        """(case, state, state), for a few of the states."""
+        sd, explained = self.prior_sd[:, states], self.explained.take(states, axis=2)
+        covariance = sd[:, None] * sd[..., None] * self.correlation[np.ix_(states, states)]
+        return np.asarray(covariance - explained.mT @ explained if explained.size else covariance)
+
     def covariance_with(self, jacobian: Floats) -> Floats:
         """K P, (case, measurement, state), for one K or one a case."""
         sd = self.prior_sd[:, None]

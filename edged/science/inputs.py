@@ -15,10 +15,19 @@ from edged.science.flags import ChannelFlag, Flag, Input
 from edged.science.periods import Periods
 from edged.science.screening.infrared import infrared_steps, on_one_wavelength
 from edged.science.screening.radar import on_common_gates, radar_layers, radar_steps
+from edged.science.screening.scans import scan_steps, scan_views
 from edged.science.screening.surface import surface_means
-from edged.science.steps import NO_ECHO_DBZ, RADAR_LAYER_M, RADAR_LAYERS, STEP_S, SURFACE, Steps
+from edged.science.steps import (
+    NO_ECHO_DBZ,
+    RADAR_LAYER_M,
+    RADAR_LAYERS,
+    SCAN_SLOTS,
+    STEP_S,
+    SURFACE,
+    Steps,
+)
 from edged_drivers.blocks import Block, Booleans, Floats, Integers
-from edged_drivers.samples import Infrared, Radar, Surface
+from edged_drivers.samples import Infrared, Radar, Scan, Surface
 
 B = TypeVar("B", bound=Block)
 Columns = dict[str, NDArray[Any]]
@@ -65,6 +74,7 @@ AXES = {
     "radar_height": Axis(
         (np.arange(RADAR_LAYERS) + 0.5) * RADAR_LAYER_M, "Middle of the radar layer", is_height=True
     ),
+    "scan_view": Axis(np.arange(1.0, SCAN_SLOTS + 1), "Place among the step's elevations"),
 }
 
 # It leads: its samples say which steps there are. See `screening.radiometer`.
@@ -143,6 +153,28 @@ FOLLOWERS = (
         fields={
             "infrared_k": Field("sky_infrared", (), "Mean infrared temperature of the sky", "K"),
             "infrared_sd_k": Field("sky_infrared_sd", (), "Spread of its samples", "K"),
+        },
+    ),
+    Follower(
+        flag=Input.SCAN,
+        kind=Scan.kind,
+        screen=scan_views,
+        step=scan_steps,
+        columns=lambda steps: {
+            name: getattr(steps, name) for name in ("scan_elevation_deg", "scan_tb_k", "flags")
+        },
+        is_awaited=False,
+        fields={
+            "scan_elevation_deg": Field(
+                "scan_elevation", ("scan_view",), "Elevation; past 90 is the other side", "degree"
+            ),
+            "scan_tb_k": Field(
+                "scan_tb",
+                ("scan_view", CHANNEL),
+                "Mean brightness temperature at that elevation",
+                "K",
+                "brightness_temperature",
+            ),
         },
     ),
 )

@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from atmoslib.constants import CP_DRY, LATENT_HEAT_0, MW_RATIO, RS, G
 
-from edged.science.thermodynamics import FREEZING_K, virtual_temperature_k
+from edged.science.thermodynamics import DRIEST_PERCENT, FREEZING_K, virtual_temperature_k
 from edged_drivers.blocks import Booleans, Floats
 from edged_drivers.humidity import dew_point_k, saturation_hpa
 
 _KAPPA = RS / CP_DRY
-_DRIEST_PERCENT = 0.5  # perfectly dry air has no dew point
 
 
 class Indices(NamedTuple):
@@ -29,22 +28,22 @@ def indices(
     """For profiles of shape (level, case), and the parcel that starts at the lowest level."""
     heights_m = np.broadcast_to(height_m[:, None].astype(temperature_k.dtype), temperature_k.shape)
     saturated_hpa = saturation_hpa(temperature_k)
-    vapour_hpa = np.clip(humidity_percent, _DRIEST_PERCENT, 100) / 100 * saturated_hpa
+    vapour_hpa = np.clip(humidity_percent, DRIEST_PERCENT, 100) / 100 * saturated_hpa
     log_hpa, virtual_k = _hydrostatic(heights_m, temperature_k, vapour_hpa, surface_hpa)
     parcel_k, parcel_virtual_k, condensed = _lift(log_hpa, temperature_k[0], vapour_hpa[0])
     cape, cin = _energies_j_kg(log_hpa, parcel_virtual_k - virtual_k, condensed)
 
-    at_850, at_700, at_500 = (_Crossing(log_hpa, float(np.log(hpa))) for hpa in (850, 700, 500))
+    at_850, at_700, at_500 = (Crossing(log_hpa, float(np.log(hpa))) for hpa in (850, 700, 500))
     dew_850_k, dew_700_k = (dew_point_k(at.of(vapour_hpa)) for at in (at_850, at_700))
     lapse_k = at_850.of(temperature_k) - at_500.of(temperature_k)
     k_index = lapse_k + dew_850_k - FREEZING_K - (at_700.of(temperature_k) - dew_700_k)
     lifted_index = at_500.of(temperature_k) - at_500.of(parcel_k)
-    freezing_m = _Crossing(temperature_k, FREEZING_K).of(heights_m)
+    freezing_m = Crossing(temperature_k, FREEZING_K).of(heights_m)
     freezing_m[temperature_k[0] <= FREEZING_K] = 0
     return Indices(cape, cin, k_index, lifted_index, freezing_m)
 
 
-class _Crossing:
+class Crossing:
     """Where a quantity first falls to a value on the way up."""
 
     def __init__(self, profiles: Floats, value: float) -> None:

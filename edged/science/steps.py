@@ -12,6 +12,8 @@ WINDOW_S = STEP_S * WINDOW_STEPS
 
 SURFACE = ("pressure_hpa", "temperature_k", "relative_humidity_percent")  # that a step keeps
 
+SCAN_SLOTS = 20  # elevations in one step: enough for ten on each side
+
 # The radar input of Zhou et al. (2022).
 RADAR_LAYERS = 43
 RADAR_LAYER_M = 236.0
@@ -69,6 +71,8 @@ class Steps(RadiometerSteps):
     radar_dbz: Floats  # (step, layer): NO_ECHO_DBZ at the least, NaN where not measured
     infrared_k: Floats  # the sky's temperature
     infrared_sd_k: Floats
+    scan_elevation_deg: Floats  # (step, slot): rising, then NaN. Past 90 is the opposite side
+    scan_tb_k: Floats  # (step, slot, channel): as measured, with no offset
 
     def as_measured(self) -> "Steps":
         """Without the fields that a subclass adds."""

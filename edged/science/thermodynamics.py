@@ -8,6 +8,7 @@ from edged_drivers.blocks import Floats
 from edged_drivers.humidity import saturation_hpa
 
 FREEZING_K = 273.15
+DRIEST_PERCENT = 0.5  # perfectly dry air has no dew point
 
 
 def absolute_humidity_g_m3(temperature_k: Floats, relative_humidity_percent: Floats) -> Floats:
