@@ -15,7 +15,7 @@ from edged_drivers.errors import DriverError, Incomplete
 from edged_drivers.lines import LineDecoder, lines_of
 
 _LARGEST = 1e30  # more is damage, and might not fit float32
-_NOT_PLAIN = re.compile(r'[";\t]')
+_NOT_PLAIN = re.compile(r'[";\t|]')
 _QUOTED = re.compile(r'"[^"]*"')
 _GROUPED_NUMBER = re.compile(r"[-+]?\d{1,3}([,. '])\d{3}(?:\1\d{3})*(?!\1)[,.]\d+")
 _MISSING = re.compile(r"|-+|/+|\*+|[-+]?(nan|inf|infinity)|#?n/?a|null|none", re.IGNORECASE)
@@ -33,7 +33,7 @@ def plain_row(line: str) -> str:
         return line
     bare = _QUOTED.sub("", line).replace(",\t", ",")
     # With decimal commas there can be up to twice as many commas as separators.
-    separator = max(";\t,", key=lambda mark: bare.count(mark) * (1 if mark == "," else 2))
+    separator = max(";\t,|", key=lambda mark: bare.count(mark) * (1 if mark == "," else 2))
     found = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     if "," in "".join(found) or " " in bare:
         return ",".join(map(_plain_cell, found))
@@ -96,7 +96,7 @@ class RowDecoder(LineDecoder):
 
     def decode_lines(self, lines: list[str]) -> list[Block]:
         text = "".join(lines)
-        is_plain = text.isascii() and not any(mark in text for mark in '";\t')
+        is_plain = text.isascii() and not any(mark in text for mark in '";\t|')
         rows = [line for line in lines if line.strip(", ")] if is_plain else plain_rows(lines)
         blocks: list[Block] = []
         for is_record, group in groupby(rows, self.is_record):
@@ -167,6 +167,21 @@ def numbers(rows: list[str], columns: Sequence[int]) -> tuple[Floats, Booleans]:
 
 def column(rows: list[str], at: int) -> list[str]:
     return [row.split(",", at + 1)[at].strip() for row in rows]
+
+
+def columns_of(rows: Sequence[str], width: int) -> list[list[str]]:
+    """The first `width` columns. A shorter row is filled with empty cells."""
+    even = (row if row.count(",") == width - 1 else _fitted(row, width) for row in rows)
+    found = ",".join(even).split(",") if rows else []
+    return [found[at::width] for at in range(width)]
+
+
+def _fitted(row: str, width: int) -> str:
+    return ",".join((row + "," * width).split(",")[:width])
+
+
+def stripped(cells: Iterable[str]) -> list[str]:
+    return list(map(str.strip, cells))
 
 
 def spell(values: Iterable[float], layout: str, missing: str = "") -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, tzinfo
-from math import inf, nan
+from math import inf, isnan, nan
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,14 +16,24 @@ _YEARS = range(1980, 2200)  # anything else is damage, or a clock that was never
 _LAST_FIELDS = (_YEARS[-1], 12, 31, 23, 59, 59)
 _FIRST_S, _END_S = (datetime(y, 1, 1, tzinfo=UTC).timestamp() for y in (_YEARS.start, _YEARS.stop))
 _EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001  (wall clocks have no zone)
-_UNIX_TIME = re.compile(r"\d{10}(\.\d*)?", re.ASCII)
+_DIGITS = re.compile(r"\d+(\.\d*)?", re.ASCII)
 _SPELLED = re.compile(
-    r"(\d{1,4})([-/. ])(\d\d?|[a-z]{3,9})\2(\d{1,4})"
-    r"(?:[ t_]+(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?)? *([ap]m)? *(z|utc|gmt)?",
+    r"(\d{1,4})([-/. ])(\d\d?|[a-z]{3,9})\2(\d{1,4})\.?"
+    r"(?:[ t_]+(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?)? *([ap]m)? *"
+    r"((?:z|utc|gmt)?(?:([-+])(\d\d?):?(\d\d)?)?)",
     re.ASCII,
 )
+# Other spellings of a date, and what they are in one of those above.
+_RESPELLED = (
+    (re.compile(r"^(\d{4})年(\d\d?)月(\d\d?)日 ?"), r"\1-\2-\3 "),
+    (re.compile(r"^(\d{4})(\d\d)(\d\d)\b"), r"\1-\2-\3"),
+    (re.compile(r"^(\d\d?)\. (\d\d?)\. "), r"\1.\2."),
+    (re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? "), ""),
+    (re.compile(r"^([a-z]{3,9})\.? (\d\d?)[.,]? (\d{4}),?"), r"\2 \1 \3"),
+)
+_SPREADSHEET_1970 = 25_569  # spreadsheets count days from 1899-12-30
 # Whether a row holds a stamp at all; a heading does not.
-HAS_STAMP = re.compile(r"\d:\d\d|\d{4}-\d\d-\d|\d{10}|\d[./]\d\d?[./]\d\d")
+HAS_STAMP = re.compile(r"(?<![-+])(?<![-+]\d)\d:\d\d|\d{4}-\d\d-\d|\d{10}|\d[./]\d\d?[./]\d\d")
 
 
 def is_believable(time_s: ArrayLike, latest_s: float = inf) -> Booleans:
@@ -38,10 +48,12 @@ def believable(block: Block, latest_s: float = inf) -> Block:
     return block if kept.all() else block[kept]
 
 
-def wall_s(year: int, month: int, day: int, hour: int, minute: int, second: float) -> float:
+def wall_s(
+    year: int, month: int, day: int, hour: int, minute: int, second: float, years: range = _YEARS
+) -> float:
     """A wall clock's reading, counted as if it were UTC. NaN if there is no such time."""
     is_midnight = (hour, minute, second) == (24, 0, 0)  # as loggers can be set to write it
-    if year not in _YEARS or not (is_midnight or (hour < 24 and minute < 60 and second < 60)):
+    if year not in years or not (is_midnight or (hour < 24 and minute < 60 and second < 60)):
         return nan
     try:
         midnight_s = datetime(year, month, day, tzinfo=UTC).timestamp()
@@ -62,14 +74,15 @@ def wall_times_s(fields: Floats) -> Floats:
 
 
 class StampReader:
-    """Reads ISO 8601, Unix seconds, 2024/01/31, 31.01.2024, 31 Jan 2024, 31/01/24 and 1/31/2024.
+    """Reads ISO 8601, 2024013112, Unix seconds, 2024/01/31, 31.01.2024, 31 Jan 2024 and 1/31/24.
 
-    Which of the last two a file uses is `day_first`. If that is None, the first date that can be
+    Whether 01/02/2024 is in February is `day_first`. If that is None, the first date that can be
     read only one way decides, and an earlier one that can be read both ways is an error.
     """
 
-    def __init__(self, day_first: bool | None = None) -> None:
-        self._day_first = day_first
+    def __init__(self, day_first: bool | None = None, years: range = _YEARS) -> None:
+        self._day_first, self._years = day_first, years
+        self._unix_lead = 0  # of stamps of ten digits: those that are no hour, less the others
 
     def read(self, texts: Iterable[str]) -> tuple[Floats, Floats]:
         """Wall-clock readings, NaN if unreadable, and their offsets from UTC, NaN if not given."""
@@ -79,21 +92,44 @@ class StampReader:
     def read_one(self, text: str) -> tuple[float, float]:
         if "\0" in text:  # `fromisoformat` takes it for the end, whatever follows
             return nan, nan
-        if _UNIX_TIME.fullmatch(text):
-            return float(text), 0.0
+        if _DIGITS.fullmatch(text):
+            return self._digits(text)
         try:
             moment = datetime.fromisoformat(text)
         except ValueError:
-            found = _SPELLED.fullmatch(text.lower())
-            return (self._spelled(found), 0.0 if found[9] else nan) if found else (nan, nan)
-        if moment.year not in _YEARS:
+            return self._spelled(text.lower())
+        if moment.year not in self._years:
             return nan, nan
         if (offset := moment.utcoffset()) is None:
             return (moment - _EPOCH).total_seconds(), nan
         return (moment.replace(tzinfo=None) - _EPOCH).total_seconds(), offset.total_seconds()
 
-    def _spelled(self, found: re.Match[str]) -> float:
-        first, separator, middle, last, hour, minute, second, half, _ = found.groups("0")
+    def _digits(self, text: str) -> tuple[float, float]:
+        """Ten digits are an hour, as 2018091500, unless the file has shown them to be Unix time."""
+        whole = text.partition(".")[0]
+        fields = [int(whole[at : at + 2] or 0) for at in range(4, 14, 2)]
+        month, day, hour, minute, second = fields
+        calendar_s = wall_s(int(whole[:4]), month, day, hour, minute, second, self._years)
+        if len(whole) == 10:
+            is_unix = self._unix_lead > 1 or (isnan(calendar_s) and self._unix_lead >= 0)
+            self._unix_lead += 1 if isnan(calendar_s) else -1
+            return (float(text), 0.0) if is_unix else (calendar_s, nan)
+        if len(whole) == 13:  # milliseconds
+            return float(text) / 1000, 0.0
+        return calendar_s if len(whole) in (8, 12, 14) else nan, nan
+
+    def _spelled(self, text: str) -> tuple[float, float]:
+        if not (found := _SPELLED.fullmatch(text)):
+            for pattern, usual in _RESPELLED:
+                text = pattern.sub(usual, text)
+        if not (found := found or _SPELLED.fullmatch(text)) or (found[10] and not found[5]):
+            return nan, nan
+        sign, hours, minutes = found.groups("0")[9:]
+        offset_s = (3600 * int(hours) + 60 * int(minutes)) * (-1 if sign == "-" else 1)
+        return self._wall_s(found), offset_s if found[9] else nan
+
+    def _wall_s(self, found: re.Match[str]) -> float:
+        first, separator, middle, last, hour, minute, second, half = found.groups("0")[:8]
         if not (middle.isdigit() or middle[:3] in MONTHS):
             return nan
         month = int(middle) if middle.isdigit() else MONTHS.index(middle[:3]) + 1
@@ -101,13 +137,14 @@ class StampReader:
             year, day = int(first), int(last)
         # A shorter year is what is left of a line that was joined late, or cut.
         elif len(last) == 4 or (len(last) == 2 and (separator != "-" or not middle.isdigit())):
-            year, day = int(last) + 2000 * (len(last) == 2), int(first)
+            year, day = int(last), int(first)
+            year += 0 if len(last) == 4 else 1900 if year >= 50 else 2000
             if middle.isdigit() and separator != "." and not self._is_day_first(day, month, found):
                 day, month = month, day
         else:
             return nan
         hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half == "pm")
-        return wall_s(year, month, day, hours, int(minute), float(second))
+        return wall_s(year, month, day, hours, int(minute), float(second), self._years)
 
     def _is_day_first(self, first: int, second: int, found: re.Match[str]) -> bool:
         if self._day_first is None and (first > 12) != (second > 12):
@@ -118,6 +155,19 @@ class StampReader:
                 "set day_first to true or false, or write dates as 2024-01-31"
             )
         return bool(self._day_first)
+
+
+class TableStampReader(StampReader):
+    """Also reads a spreadsheet's count of days, which in an instrument's own file is damage."""
+
+    def _digits(self, text: str) -> tuple[float, float]:
+        whole, _, decimals = text.partition(".")
+        if len(whole) == 9 and self._years.start < _YEARS.start:
+            return float(text), 0.0  # Unix time before 2001
+        if len(whole) != 5:
+            return super()._digits(text)
+        unit_s = 1 if len(decimals) > 4 else 60
+        return round((float(text) - _SPREADSHEET_1970) * 86_400 / unit_s) * unit_s, nan
 
 
 def spell(time_s: Floats, layout: str, zone: tzinfo | None = None) -> list[str]:

@@ -8,7 +8,7 @@ import pytest
 from edged_drivers.driver import Origin
 from edged_drivers.errors import DriverError, Incomplete, MissingZone
 from edged_drivers.formats.surface import surface_csv, toa5
-from edged_drivers.formats.surface.weather_columns import TableSettings
+from edged_drivers.formats.surface.weather_table import TableSettings
 from edged_drivers.registry import all_formats
 from edged_drivers.samples import Surface
 from edged_drivers.transports.files import decode_file
@@ -60,6 +60,7 @@ SAME_AS_CLEAN = {
     "month names": stamped("31 Jan 2024 13:00", "01-Feb-24 00:00"),
     "hour 24": stamped("2024/01/31 13:00", "2024-01-31 24:00:00"),
     "offsets": stamped("2024-01-31T12:00:00Z", "2024-02-01T07:00+08:00"),
+    "a spreadsheet's days": stamped("45322.5416666667", "45323"),
     "Unix time": stamped("1706702400", "1706742000.0"),
     "UTC by title": stamped("2024-01-31 12:00", "2024-01-31 23:00").replace("time", "time_utc"),
     "not UTC by title": CLEAN.replace("time", "time (UTC+1)"),
@@ -87,9 +88,9 @@ REFUSED = {
     "set day_first": stamped("01/02/2024 13:00", "02/02/2024 00:00"),
     "'temperature' is not given: set .*units.temperature_k": CLEAN.replace(" (C)", ""),
     "both 'pressure .*' and 'qfe_hpa'": CLEAN.replace("rh", "qfe_hpa"),
-    "is 'mmHg' or 'hpa'": CLEAN.replace(TITLES, TITLES + ",mmHg\n"),
+    "is 'mmHg' or 'hPa'": CLEAN.replace(TITLES, TITLES + ",mmHg\n"),
     "no row titles .*'Zeit', 'Luftdruck'": CLEAN.replace(TITLES, "Zeit,Luftdruck,Wärme,Feuchte\n"),
-    "'45322.5416666667,.* has no usable time": stamped("45322.5416666667", "45323.0000000001"),
+    "'13:00,.* has no usable time": stamped("13:00", "14:00"),
 }
 
 

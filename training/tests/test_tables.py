@@ -58,7 +58,7 @@ def test_one_record_as_people_save_it(read, content):
         ("time_utc,temp\n2024-01-31 12:00,3,5\n", "line 2 has more cells"),
         ("time_utc,temp\n2024-01-31 12:00,280\n", "check the unit"),
         ("time_utc,temp\n2024-01-31 12:00,3\n2024-01-31 12:00,4\n", "two values of temperature_c"),
-        ("time_utc,temp,temp\n2024-01-31 12:00,3,4\n", "could both be temperature_c"),
+        ("time_utc,temp,temp\n2024-01-31 12:00,3,4\n", "both .* could be temperature_c"),
         ("time_utc,warmth,p\n2024-01-31 12:00,3,990\n", "no values of temperature_c"),
         ("time_utc,warmth\n2024-01-31 12:00,3\n", "no values of temperature_c"),
         ("temp\n3\n", "headed time or date"),

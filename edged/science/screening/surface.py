@@ -6,18 +6,10 @@ import numpy as np
 
 from edged.science.periods import Periods, at_times
 from edged_drivers.blocks import Floats
+from edged_drivers.columns import RAIN, RAIN_RATE, READINGS
 from edged_drivers.samples import Surface
 
-# Wider than any weather on record, so that only error codes and broken sensors fall outside.
-LIMITS = {
-    "pressure_hpa": (300.0, 1100.0),
-    "temperature_k": (183.0, 333.15),
-    "relative_humidity_percent": (0.0, 105.0),  # a wet sensor reads a little over 100
-    "wind_speed_m_s": (0.0, 115.0),
-    "wind_direction_deg": (0.0, 360.0),
-    "rain_rate_mm_h": (0.0, 2000.0),
-    "rain_mm": (0.0, 2000.0),
-}
+LIMITS = {column.name: column.limits for column in (*READINGS, RAIN_RATE, RAIN)}
 
 
 def surface_means(records: Surface, periods: Periods, length_s: float) -> Surface:

@@ -1,110 +1,81 @@
-"""A file to a grid of cells under their headings, indexed by line."""
+"""A file to a grid of cells under their titles, indexed by line."""
 
-import csv
 import io
-import itertools
 import re
-from collections.abc import Callable
-from operator import itemgetter
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from edged.errors import EdgedError
+from edged_drivers import rows
+from edged_drivers.errors import DriverError
+from edged_drivers.headings import LOGGER_LINE, MOST_ROWS_ABOVE_TITLES
 
 MAX_FILE_BYTES = 1_000_000_000
-LINES_ABOVE_HEADER = 50
-_SEPARATORS = ",;\t|"
 _GHCN_LINE = re.compile(r"[A-Z]{2}\w{9}\d{6}[A-Z]\w{3}[ \d-]{4}\d")
-_GHCN_HEADINGS = {"TAVG": "temperature_c", "PRCP": "rain_mm"}
+_GHCN_TITLES = {"TAVG": "temperature_c", "PRCP": "rain_mm"}
+
+CountKnown = Callable[[list[str]], int]  # how many of these titles are known
 
 
-def read_cells(path: Path, is_known: Callable[[str], bool]) -> pd.DataFrame:
-    """Of a text table, only the columns whose headings are known."""
+def read_cells(path: Path, count_known: CountKnown) -> tuple[pd.DataFrame, Sequence[str]]:
+    """The cells, and the row of units if there is one."""
     if path.stat().st_size > MAX_FILE_BYTES:
-        raise EdgedError(f"it is over the limit of {MAX_FILE_BYTES:,} bytes; split it")
+        raise DriverError(f"it is over the limit of {MAX_FILE_BYTES:,} bytes; split it")
     data = path.read_bytes()
     if data.startswith(b"PAR1"):
         table = pd.read_parquet(io.BytesIO(data))
         table = table.reset_index(drop=table.index.name is None).rename(columns=str)
-        return table.set_axis(table.index + 1)
+        return table.set_axis(table.index + 1), ()
     if data.startswith((b"PK", b"\xd0\xcf")):
-        raise EdgedError("it is a workbook or an archive; save the table as CSV")
-    text = data.decode("utf-8-sig", "replace").replace("\0", "")
-    return _ghcn_daily(text) if _GHCN_LINE.match(text) else _delimited(text, is_known)
+        raise DriverError("it is a workbook or an archive; save the table as CSV")
+    lines = io.StringIO(data.decode("utf-8-sig", "replace").replace("\0", ""), newline=None)
+    found = lines.read().split("\n")
+    return (_ghcn_daily(found), ()) if _GHCN_LINE.match(found[0]) else _text(found, count_known)
 
 
-def _delimited(text: str, is_known: Callable[[str], bool]) -> pd.DataFrame:
-    lines = io.StringIO(text, newline=None)
-    top = list(itertools.islice(lines, LINES_ABOVE_HEADER))
-    split = {mark: [_split(line, mark) for line in top] for mark in _SEPARATORS}
-    known = {
-        (number, mark): sum(map(is_known, set(split[mark][number])))
-        for number in range(len(top))
-        for mark in _SEPARATORS
-    }
-    if not any(known.values()):
-        raise EdgedError(
-            f"none of its first {LINES_ABOVE_HEADER} lines has a known heading, such as time or "
-            "date. Save it as CSV in UTF-8, with a header"
+def _text(lines: list[str], count_known: CountKnown) -> tuple[pd.DataFrame, Sequence[str]]:
+    lines = list(map(rows.plain_row, lines))
+    top = [rows.cells(line) for line in lines[: MOST_ROWS_ABOVE_TITLES + 1]]
+    counts = list(map(count_known, top))
+    if not any(counts):
+        raise DriverError(
+            f"none of its first {MOST_ROWS_ABOVE_TITLES} lines has a known heading, such as time "
+            "or date. Save it as CSV in UTF-8, with a header"
         )
-    number, mark = max(known, key=known.__getitem__)
-    above = [[cell for cell in cells if cell] for cells in split[mark][:number]]
-    header = _headings(split[mark][number], above, split[mark][number + 1 :], is_known)
-
-    used = [index for index, heading in enumerate(header) if is_known(heading)]
-    pick = itemgetter(*used, used[0])  # two or more, so that it gives a tuple
-    rows = {}
-    reader = csv.reader(
-        itertools.chain(top[number + 1 :], lines), delimiter=mark, skipinitialspace=True
-    )
-    for cells in reader:
-        line = number + 1 + reader.line_num
-        if cells and cells[0].startswith("#"):
-            continue
-        if any(cell.strip() for cell in cells[len(header) :]):
-            raise EdgedError(f"line {line} has more cells than the header")
-        rows[line] = pick(cells + [""] * (len(header) - len(cells)))[:-1]
-    table = pd.DataFrame(list(rows.values()), list(rows), [header[index] for index in used], str)
-    table = table.apply(lambda cells: cells.str.normalize("NFKC").str.strip())
+    start = counts.index(max(counts))
+    # The Hong Kong Observatory heads its values "Value", and names them above.
+    names = [cells[0].partition(" at ")[0] for cells in top[:start] if len(cells) == 1]
+    name = next((name for name in names if count_known([name])), "value")
+    titles = [name if re.search(r"(?i)(^|/)value$", title) else title for title in top[start]]
+    body = {
+        number: line
+        for number, line in enumerate(lines[start + 1 :], start + 2)
+        if line.strip(", ") and line[0] != "#" and not LOGGER_LINE.match(line)
+    }
+    for number, line in body.items():
+        if line.count(",") >= len(titles) and len(rows.cells(line)) > len(titles):
+            raise DriverError(f"line {number} has more cells than the header")
+    below = rows.cells(next(iter(body.values()), ""))
+    units_row = () if any(re.match(r"[-+]?\d", cell) for cell in below) else below
+    cells = rows.columns_of(list(body.values()), len(titles))
+    table = pd.DataFrame(dict(enumerate(cells)), list(body), dtype=object).set_axis(titles, axis=1)
     # Lines such as "LATITUDE:;-8,05" above the header hold for every row.
-    facts = {cells[0]: cells[1] for cells in above if len(cells) == 2 and cells[0].endswith(":")}
-    return pd.DataFrame(table.assign(**{key: facts[key] for key in filter(is_known, facts)}))
+    facts = {cells[0]: cells[1] for cells in top[:start] if len(cells) == 2}
+    return table.assign(**{key: fact for key, fact in facts.items() if key[-1:] == ":"}), units_row
 
 
-def _split(line: str, separator: str) -> list[str]:
-    cells = next(csv.reader([line[:20_000]], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
-
-
-def _headings(
-    header: list[str],
-    above: list[list[str]],
-    below: list[list[str]],
-    is_known: Callable[[str], bool],
-) -> list[str]:
-    """With the units from a row of their own, and a "Value" column named by the title."""
-    titles = [cells[0].partition(" at ")[0] for cells in above if len(cells) == 1]
-    title = next(filter(is_known, titles), "value")
-    header = [title if re.search(r"(?i)(^|/)value$", name) else name for name in header]
-    if below and not any(re.match(r"[-+]?\d", cell) for cell in below[0]):
-        for index, unit in enumerate(below[0][: len(header)]):
-            if unit and is_known(with_unit := f"{header[index]} {unit}"):
-                header[index] = with_unit
-    return header
-
-
-def _ghcn_daily(text: str) -> pd.DataFrame:
+def _ghcn_daily(lines: list[str]) -> pd.DataFrame:
     """GHCN-Daily's .dly: a line a month and element, in tenths (section III of its readme.txt)."""
-    rows = [
-        (number, line[:11], f"{line[11:15]}-{line[15:17]}-{day + 1:02}", line[17:21], cell[:5])
-        for number, line in enumerate(text.splitlines(), 1)
-        if line[17:21] in _GHCN_HEADINGS
+    days = [
+        (line[:11], f"{line[11:15]}-{line[15:17]}-{day + 1:02}", line[17:21], cell[:5])
+        for line in lines
+        if line[17:21] in _GHCN_TITLES
         for day in range(31)
         if (cell := line[21 + 8 * day : 29 + 8 * day].ljust(8))[:5].strip() not in ("-9999", "")
         and cell[6] == " "  # else it failed a quality check
     ]
-    table = pd.DataFrame(rows, columns=["line", "station", "date", "element", "tenths"])
+    table = pd.DataFrame(days, columns=["station", "date", "element", "tenths"])
     values = pd.to_numeric(table["tenths"], errors="coerce") / 10
-    found = {name: values.where(table["element"] == key) for key, name in _GHCN_HEADINGS.items()}
+    found = {name: values.where(table["element"] == key) for key, name in _GHCN_TITLES.items()}
     return table[["station", "date"]].assign(**found)

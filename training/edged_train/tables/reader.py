@@ -2,26 +2,27 @@
 
 import csv
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pandas as pd
 
 from edged.errors import EdgedError
-from edged_train.tables import cells
-from edged_train.tables.columns import (
-    DATE,
-    DAY,
-    MONTH,
-    POSITION,
-    STATION,
-    TIME,
-    YEAR,
-    Column,
-    plain,
-)
+from edged.science.days import DAY_S
+from edged_drivers import rows
+from edged_drivers.blocks import Booleans, Floats
+from edged_drivers.columns import IMPOSSIBLE, STAMP, STATION, TEXT, Column
+from edged_drivers.errors import DriverError
+from edged_drivers.headings import Headings, stamp_texts
+from edged_drivers.local_time import utc_from_local
+from edged_drivers.stamps import TableStampReader
+from edged_train.tables.columns import POSITION, SAME
 from edged_train.tables.files import read_cells
+
+_YEARS = range(1750, 2200)
+_CARRIED_OVER = "&"  # CODiS: this hour's rain is included in the next figure
 
 
 def read_table(
@@ -44,8 +45,8 @@ def read_table(
     parts = []
     for path in paths:
         with _naming(path):
-            found = _find_columns(path, [*other_times, *quantities], headings or {})
-            parts.append(_convert(found, quantities, other_times, timezone, dates))
+            file = _File(path, [*other_times, *quantities], headings or {})
+            parts.append(file.table(quantities, other_times, timezone, dates))
     keys = ["station", "time_s", *(column.name for column in other_times)]
     table = pd.concat(parts).reindex(columns=[*keys, *(column.name for column in quantities)])
     if missing := [column.name for column in required if table[column.name].isna().all()]:
@@ -59,105 +60,133 @@ def read_table(
 def read_stations(path: Path) -> pd.DataFrame:
     """The columns of POSITION by station, from a table with a row for each."""
     with _naming(path):
-        found = _find_columns(path, POSITION, {})
-        if not {"station", "latitude", "longitude"} <= found.keys():
-            raise EdgedError("it needs columns headed station, latitude and longitude")
-        table = pd.DataFrame(index=found["station"][0].index)
-        for column in POSITION:
-            if column.name in found:
-                written, conversion = found[column.name]
-                table[column.name] = cells.numbers(written, column, conversion)
-    return table.groupby(found["station"][0].astype(str)).first()
+        file = _File(path, POSITION, {})
+        table = file.quantities(POSITION).assign(station=file.stations())
+        if not (table["station"].any() and {"latitude", "longitude"} <= set(table)):
+            raise DriverError("it needs columns headed station, latitude and longitude")
+    return table.groupby("station").first()
 
 
 @contextmanager
 def _naming(path: Path) -> Iterator[None]:
     try:
         yield
-    except (EdgedError, csv.Error, ValueError) as error:
+    except (DriverError, csv.Error, ValueError) as error:
         raise EdgedError(f"{path}: {error}") from error
 
 
-Found = dict[str, tuple[pd.Series, tuple[float, float]]]  # a column's cells and conversion
+class _File:
+    def __init__(self, path: Path, wanted: Sequence[Column], chosen: Mapping[str, str]) -> None:
+        known = [STATION, *STAMP, *wanted]
+        chosen = {"time" if name == "time_s" else name: title for name, title in chosen.items()}
+        if unknown := set(chosen) - {column.name for column in known}:
+            names = ", ".join(column.name for column in known)
+            raise DriverError(f"--column takes {names}; not {min(unknown)}")
+        self._cells, units_row = read_cells(path, lambda row: Headings(row, chosen).count(known))
+        titles = list(self._cells.columns)
+        # Files may share out the quantities, so a chosen title need not be in each.
+        chosen = {n: t for n, t in chosen.items() if not t or Headings(titles).called(t)}
+        self._headings = Headings(titles, chosen, "--column {}=HEADING", units_row)
+        self._stamp = self._headings.stamp()
 
+    def table(
+        self,
+        quantities: Sequence[Column],
+        other_times: Sequence[Column],
+        zone: ZoneInfo | None,
+        dates: bool,
+    ) -> pd.DataFrame:
+        if not self._stamp:
+            raise DriverError("it needs a column headed time or date, or year, month and day")
+        # Blank rows, rows of units, totals and footnotes have no time.
+        for at in self._stamp.values():
+            self._cells = self._cells[_has_digit(self._cells.iloc[:, at])]
+        if self._cells.empty:
+            raise DriverError("it has no rows below its header")
+        # Some services list days that do not exist, without values.
+        table = self.quantities(quantities).dropna(how="all")
+        self._cells = self._cells.loc[table.index]
+        table["time_s"] = self._times_s(self._stamp, zone, dates)
+        for name, at in self._headings.find_all(other_times).items():
+            table[name] = self._times_s({"time": at}, zone, dates)
+        # No time is left of the hour that summer time repeats or skips.
+        return table.assign(station=self.stations()).dropna(subset="time_s")
 
-def _find_columns(path: Path, wanted: Sequence[Column], headings: Mapping[str, str]) -> Found:
-    columns = [STATION, TIME, DATE, YEAR, MONTH, DAY, *wanted]
-    if unknown := set(headings) - {column.name for column in columns}:
-        raise EdgedError(f"--column takes {', '.join(c.name for c in columns)}; not {min(unknown)}")
-    chosen = {plain(heading): name for name, heading in headings.items()}
+    def stations(self) -> list[str] | str:
+        places = self._headings.find_all([STATION])
+        return self._texts(places["station"]) if places else ""
 
-    def is_of(column: Column, heading: str) -> bool:
-        if plain(heading) in chosen:
-            return chosen[plain(heading)] == column.name
-        return column.conversion(heading) is not None
+    def quantities(self, wanted: Sequence[Column]) -> pd.DataFrame:
+        places = self._headings.find_all(wanted, self._stamp.values())
+        found = {c.name: self._numbers(c, places[c.name]) for c in wanted if c.name in places}
+        return pd.DataFrame(found, self._cells.index)
 
-    table = read_cells(path, lambda heading: any(is_of(column, heading) for column in columns))
-    found: Found = {}
-    for column in columns:
-        names = [heading for heading in table.columns if is_of(column, heading)]
-        names = (
-            [name for name in names if plain(name) in chosen]
-            or [name for name in names if plain(name) == column.name]
-            or names
+    def _texts(self, at: int) -> list[str]:
+        return rows.stripped(map(str, self._cells.iloc[:, at].tolist()))
+
+    def _numbers(self, column: Column, at: int) -> Floats:
+        """In the column's unit. Markers such as NA and -9999, and impossible values, are NaN."""
+        cells = self._cells.iloc[:, at]
+        cells = cells.astype(float) if pd.api.types.is_bool_dtype(cells) else cells
+        codes, spellings = pd.factorize(cells, use_na_sentinel=False)
+        texts = [str(cell).replace("<NA>", "") for cell in spellings.tolist()]
+        values = column.values(texts, self._headings.unit(column, at, SAME))[codes]
+        if (is_text := values == TEXT).any():
+            is_text &= _has_digit(cells) & ~cells.str.startswith("#", na=False).to_numpy()
+            self._refuse(is_text, at, "is not a number")
+            values[1:][cells.to_numpy()[:-1] == _CARRIED_OVER] = np.nan
+        if (values == IMPOSSIBLE).sum() > np.isfinite(values).sum():
+            low, high = column.limits
+            reason = f"and most others are not {column.name} ({low:g} to {high:g}): check the unit"
+            self._refuse(values == IMPOSSIBLE, at, reason)
+        return np.where(np.isinf(values), np.nan, values)
+
+    def _times_s(self, places: Mapping[str, int], zone: ZoneInfo | None, dates: bool) -> Floats:
+        """Unix times; or, for `dates`, 00:00 UTC of the date as it is written."""
+        at = next(iter(places.values()))
+        if dates and len(places) > 1:
+            places = {name: at for name, at in places.items() if name not in ("time", "hour")}
+        cells = self._cells.iloc[:, at]
+        if isinstance(cells.dtype, pd.DatetimeTZDtype) and not dates and len(places) == 1:
+            return np.asarray((cells - pd.Timestamp(0, tz="UTC")).dt.total_seconds())
+        texts = stamp_texts({name: self._texts(at) for name, at in places.items()})
+        codes, spellings = pd.factorize(np.array(texts, object))
+        wall_s, offsets_s = (found[codes] for found in self._stamps(spellings.tolist(), at))
+        unread = np.isnan(wall_s)
+        self._refuse(
+            unread & _has_digit(cells), at, "is not a date or time such as 2024-01-31 13:00"
         )
-        if len(names) > 1:
-            raise EdgedError(
-                f"{names[0]!r} and {names[1]!r} could both be {column.name}: "
-                f"choose with --column {column.name}=HEADING"
-            )
-        if names:
-            found[column.name] = table[names[0]], column.conversion_from(names[0])
-    return found
+        if dates:
+            return wall_s // DAY_S * DAY_S
+        offsets_s[np.isnan(offsets_s)] = self._headings.offset_s(places.values())
+        is_local = np.isnan(offsets_s) & ~unread
+        if zone is None:
+            self._refuse(is_local, at, "has no time zone: give --timezone, such as Asia/Shanghai")
+        else:
+            wall_s[is_local] = utc_from_local(wall_s[is_local], zone)
+        return wall_s - np.nan_to_num(offsets_s)
+
+    def _stamps(self, texts: list[str], at: int) -> tuple[Floats, Floats]:
+        """Whether the day or the month comes first is decided by the whole column."""
+        with suppress(DriverError):
+            return TableStampReader(years=_YEARS).read(texts)
+        readings = [TableStampReader(day_first, _YEARS).read(texts) for day_first in (True, False)]
+        by_day, by_month = (np.isnan(wall_s).sum() for wall_s, _ in readings)
+        reason = "may have its day or its month first: write 2024-01-31"
+        self._refuse(np.array([by_day == by_month]), at, reason)
+        return readings[int(by_month < by_day)]
+
+    def _refuse(self, wrong: Booleans, at: int, reason: str) -> None:
+        if wrong.any():
+            cells = self._cells.iloc[:, at]
+            line, cell = cells.index[wrong.argmax()], str(cells.iloc[wrong.argmax()]).strip()
+            raise DriverError(f"line {line}: {cell[:40]!r} under {cells.name!r} {reason}")
 
 
-def _convert(
-    found: Found,
-    quantities: Sequence[Column],
-    other_times: Sequence[Column],
-    zone: ZoneInfo | None,
-    dates: bool,
-) -> pd.DataFrame:
-    stamps = _stamps({name: column for name, (column, _) in found.items()}, dates)
-    table = pd.DataFrame(index=stamps.index)
-    for column in quantities:
-        if column.name in found:
-            written, conversion = found[column.name]
-            table[column.name] = cells.numbers(written[stamps.index], column, conversion)
-    table = table.dropna(how="all")  # some services list days that do not exist, without values
-    table["time_s"] = cells.times_s(stamps[table.index], zone, dates=dates)
-    for column in other_times:
-        if column.name in found:
-            written = _with_digits(found[column.name][0][table.index])
-            table[column.name] = cells.times_s(written, zone, dates=dates)
-    table["station"] = found["station"][0].astype(str) if "station" in found else ""
-    return table.dropna(subset="time_s")  # the hour that summer time repeats or skips
-
-
-def _stamps(found: Mapping[str, pd.Series], dates: bool) -> pd.Series:
-    """The time of each row that has one, so not of blank rows, totals or footnotes."""
-    if {"year", "month", "day"} <= found.keys() and "date" not in found:
-        year, month, day = (_with_digits(found[name]) for name in ("year", "month", "day"))
-        date = (year.astype(str) + "-" + month.astype(str) + "-" + day.astype(str)).dropna()
-        found = {**found, "date": date.rename("date")}
-    parts = [_with_digits(found[name]) for name in ("date", "time_s") if name in found]
-    if not parts:
-        raise EdgedError("it needs a column headed time or date, or year, month and day")
-    stamps = parts[0] if dates else parts[-1]
-    if (
-        not dates
-        and len(parts) == 2
-        and stamps.astype(str).str.len().max() < len("2024-1-1 0:00:0")
-    ):
-        stamps = cells.joined_time(parts[0], parts[1]).dropna()
-    if stamps.empty:
-        raise EdgedError("it has no rows below its header")
-    return stamps
-
-
-def _with_digits(column: pd.Series) -> pd.Series:
-    column = column.dropna()
-    return column[column.str.contains(r"\d")] if pd.api.types.is_string_dtype(column) else column
+def _has_digit(cells: pd.Series) -> Booleans:
+    if pd.api.types.is_object_dtype(cells) or pd.api.types.is_string_dtype(cells):
+        return np.asarray(cells.astype(str).str.contains(r"\d"), bool)
+    return np.asarray(cells.notna())
 
 
 def _merged(table: pd.DataFrame, keys: list[str], period: str) -> pd.DataFrame:

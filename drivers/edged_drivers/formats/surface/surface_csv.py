@@ -7,7 +7,7 @@ from edged_drivers import rows, stamps
 from edged_drivers.driver import Driver, StreamFormat
 from edged_drivers.formats import other_files
 from edged_drivers.formats.surface import toa5, weather_table
-from edged_drivers.formats.surface.weather_columns import TableSettings, is_title_row
+from edged_drivers.formats.surface.weather_table import TableSettings, known_titles
 from edged_drivers.samples import Surface
 from edged_drivers.units import QUANTITIES
 
@@ -24,7 +24,7 @@ def _recognises(head: bytes) -> bool:
     found = rows.head_rows(head)
     if any(map(_OTHER_TITLES.search, found)) or toa5.recognises(head):
         return False
-    if any(is_title_row(rows.cells(row), {}) for row in found if not stamps.HAS_STAMP.search(row)):
+    if any(known_titles(rows.cells(row), {}) for row in found if not stamps.HAS_STAMP.search(row)):
         return True
     # Titles that only a configuration can explain: words, above a stamp and a number.
     return any(

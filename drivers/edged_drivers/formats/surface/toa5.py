@@ -8,12 +8,12 @@ from zoneinfo import ZoneInfo
 from edged_drivers import rows, stamps
 from edged_drivers.driver import Driver, StreamFormat
 from edged_drivers.formats.surface import weather_table
-from edged_drivers.formats.surface.weather_columns import TableSettings
+from edged_drivers.headings import LOGGER_LINE
 from edged_drivers.samples import Surface
 
 
 def recognises(head: bytes) -> bool:
-    return any(map(weather_table.LOGGER_LINE.match, rows.head_rows(head)[:10]))
+    return any(map(LOGGER_LINE.match, rows.head_rows(head)[:10]))
 
 
 def encode(block: Surface, *, zone: ZoneInfo | None = None) -> bytes:
@@ -40,5 +40,8 @@ def encode_parts(block: Surface, *, zone: ZoneInfo | None = None) -> tuple[bytes
 
 FORMAT = StreamFormat(name="toa5", recognises=recognises, decoder=weather_table.Decoder)
 DRIVER = Driver(
-    kinds=("surface",), formats=(FORMAT,), wait_s=weather_table.WAIT_S, settings=TableSettings
+    kinds=("surface",),
+    formats=(FORMAT,),
+    wait_s=weather_table.WAIT_S,
+    settings=weather_table.TableSettings,
 )

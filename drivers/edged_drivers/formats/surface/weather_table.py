@@ -1,24 +1,26 @@
 """Weather in a table with titled columns, as Campbell's TOA5 and plain CSV files have it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from edged_drivers import rows, stamps
+from edged_drivers import columns, rows, stamps
 from edged_drivers.blocks import Block, Floats
-from edged_drivers.driver import Origin
+from edged_drivers.columns import Column
+from edged_drivers.driver import Origin, Settings
 from edged_drivers.errors import DriverError
-from edged_drivers.formats.surface.weather_columns import (
-    Columns,
-    TableSettings,
-    find_columns,
-    is_title_row,
+from edged_drivers.headings import (
+    LOGGER_LINE,
+    MOST_ROWS_ABOVE_TITLES,
+    Headings,
     listing,
+    stamp_texts,
 )
 from edged_drivers.local_time import required_zone, utc_from_local
 from edged_drivers.samples import Surface
-from edged_drivers.units import Unit, unit
+from edged_drivers.units import UNITS, Unit, unit
 
 WAIT_S = 660.0  # loggers are usually collected every ten minutes or more often
 # What encoders write: by quantity, a title and a unit.
@@ -32,10 +34,45 @@ WRITTEN: Mapping[str, tuple[str, str]] = {
     "rain_mm": ("Rain", "mm"),
 }
 
-LOGGER_LINE = re.compile(r"toa5 *,", re.IGNORECASE)
-_MISSING_CODES = (-9999, -7999, 7999, -6999, 6999, -999, -999.9, -99.9, 9999)
-_MOST_ROWS_ABOVE_TITLES = 50
+_UNIT_IF_NONE = {"relative_humidity_percent": Unit(), "wind_direction_deg": Unit()}
 _ROWS_BELOW_TITLES = 2  # units, and a logger's processing
+# A stamp, or a cell with a year, a date of eight digits or a spreadsheet's count of days.
+_RECORD = re.compile(rf"{stamps.HAS_STAMP.pattern}|(^|,) *((19|20)\d\d(\d{{4}})?|\d{{5}}[.\d]*) *,")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableSettings(Settings):
+    # By quantity, or "time" and "date": its column's title, or "" to leave the quantity out.
+    columns: dict[str, str | int] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)  # by quantity
+    day_first: bool | None = None  # whether 01/02/2024 is in February
+    rain_is_counter: bool = False  # whether rain_mm's column is a running total
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        names = [column.name for column in (*columns.STAMP, *columns.WEATHER)]
+        for key, known in (("columns", names), ("units", UNITS)):
+            if unknown := getattr(self, key).keys() - set(known):
+                raise ValueError(f"{key} has no key {min(unknown)!r}; use {', '.join(known)}")
+        try:
+            for quantity, spelling in self.units.items():
+                unit(quantity, spelling)
+        except DriverError as error:
+            raise ValueError(f"units: {error}") from None
+
+
+@dataclass(frozen=True)
+class _Layout:
+    stamp: dict[str, int]
+    offset_s: float  # from UTC, if the titles give it
+    measured: dict[Column, tuple[int, Unit]]
+
+
+def known_titles(titles: list[str], chosen: Mapping[str, str | int]) -> int:
+    """How many of them are known, if they are those of a time and some weather. Else 0."""
+    headings = Headings(titles, chosen)
+    has_time = headings.count([columns.TIME, columns.DATE, columns.YEAR])
+    return headings.count(columns.WEATHER) if has_time else 0
 
 
 class Decoder(rows.RowDecoder):
@@ -45,24 +82,24 @@ class Decoder(rows.RowDecoder):
         self._settings = (
             given if isinstance(given, TableSettings) else TableSettings(timezone=given.timezone)
         )
-        self._stamps = stamps.StampReader(self._settings.day_first)
+        self._stamps = stamps.TableStampReader(self._settings.day_first)
         self._headings: list[list[str]] = []  # the titles, and the rows between them and the data
-        self._columns: Columns | None = None
+        self._layout: _Layout | None = None
         self._rows_above_titles = 0
         self._likely_titles: list[str] = []
         self._counter_mm = np.nan
 
     def is_record(self, row: str) -> bool:
-        return bool(stamps.HAS_STAMP.search(row)) and not LOGGER_LINE.match(row)
+        return bool(_RECORD.search(row)) and not LOGGER_LINE.match(row)
 
     def read_heading(self, row: str) -> bool:
         found = rows.cells(row)
-        if is_title_row(found, self._settings.columns):
-            self._headings, self._columns = [found], None
+        if known_titles(found, self._settings.columns):
+            self._headings, self._layout = [found], None
         elif not self._headings:
             self._likely_titles = max(self._likely_titles, found, key=len)
             self._pass_above_titles(1)
-        elif self._columns is None and len(self._headings) <= _ROWS_BELOW_TITLES:
+        elif self._layout is None and len(self._headings) <= _ROWS_BELOW_TITLES:
             self._headings.append(found)
         else:
             return LOGGER_LINE.match(row) is not None
@@ -78,29 +115,45 @@ class Decoder(rows.RowDecoder):
         if not self._headings:
             self._pass_above_titles(len(lines))  # such as "Exported 2024-01-31 10:00"
             return []
-        titles, units_row, *_ = *self._headings, []
-        columns = self._columns = self._columns or find_columns(titles, units_row, self._settings)
-        lines = _without_percent_signs(self.of_width(lines, columns.width), columns)
-        values, is_numeric = rows.numbers(lines, [at for at, _ in columns.measured.values()])
-        values[np.isin(values, _MISSING_CODES)] = np.nan
-        time_s = self._times(lines, columns)
-        self.sound(lines, time_s, is_numeric)  # text in one cell does not cost the others
-        time_s, values = time_s[~np.isnan(time_s)], values[~np.isnan(time_s)]
-        measured = {
-            quantity: given.to_standard(column)
-            for (quantity, (_, given)), column in zip(
-                columns.measured.items(), values.T, strict=True
-            )
-        }
+        layout = self._layout = self._layout or self._laid_out()
+        lines = self.of_width(lines, len(self._headings[0]))
+        cells = rows.columns_of(lines, len(self._headings[0]))
+        texts = stamp_texts({name: rows.stripped(cells[at]) for name, at in layout.stamp.items()})
+        time_s = self._times(texts, layout.offset_s)
+        values = np.array([c.values(cells[at], u) for c, (at, u) in layout.measured.items()])
+        # Text in one cell does not cost the others.
+        self.sound(lines, time_s, ~np.isinf(values).any(axis=0))
+        values = np.where(np.isinf(values), np.nan, values)[:, ~np.isnan(time_s)]
+        measured = {c.name: found for c, found in zip(layout.measured, values, strict=True)}
         if self._settings.rain_is_counter and "rain_mm" in measured:
             measured["rain_mm"] = self._fallen_mm(measured["rain_mm"])
-        return [Surface.of(time_s, **measured)]
+        return [Surface.of(time_s[~np.isnan(time_s)], **measured)]
 
-    def _times(self, lines: list[str], columns: Columns) -> Floats:
-        parts = zip(*(rows.column(lines, at) for at in columns.stamp), strict=True)
-        time_s, offsets_s = self._stamps.read(map(" ".join, parts))
-        is_local = np.isnan(offsets_s) & ~np.isnan(time_s)
-        if is_local.any() and not columns.is_utc:
+    def _laid_out(self) -> _Layout:
+        titles, units_row, *_ = *self._headings, []
+        headings = Headings(titles, self._settings.columns, "columns.{}", units_row)
+        stamp = headings.stamp()
+        places = headings.find_all(columns.READINGS, stamp.values()) | headings.rain()
+        measured = {
+            column: (places[column.name], self._unit(headings, column, places[column.name]))
+            for column in columns.WEATHER
+            if column.name in places
+        }
+        if not (stamp and measured):
+            self._likely_titles = titles
+            raise self._no_titles()
+        return _Layout(stamp, headings.offset_s(stamp.values()), measured)
+
+    def _unit(self, headings: Headings, column: Column, at: int) -> Unit:
+        if column.name in self._settings.units:
+            return unit(column.name, self._settings.units[column.name])
+        advice = f"set the instrument's units.{column.name}, or "
+        return headings.unit(column, at, _UNIT_IF_NONE.get(column.name), advice)
+
+    def _times(self, texts: Sequence[str], title_offset_s: float) -> Floats:
+        time_s, offsets_s = self._stamps.read(texts)
+        offsets_s[np.isnan(offsets_s)] = title_offset_s
+        if (is_local := np.isnan(offsets_s) & ~np.isnan(time_s)).any():
             zone = required_zone(self._settings.timezone)
             time_s[is_local] = utc_from_local(time_s[is_local], zone)
         return time_s - np.nan_to_num(offsets_s)
@@ -115,7 +168,7 @@ class Decoder(rows.RowDecoder):
 
     def _pass_above_titles(self, count: int) -> None:
         self._rows_above_titles += count
-        if self._rows_above_titles > _MOST_ROWS_ABOVE_TITLES:
+        if self._rows_above_titles > MOST_ROWS_ABOVE_TITLES:
             raise self._no_titles()
 
     def _no_titles(self) -> DriverError:
@@ -123,15 +176,6 @@ class Decoder(rows.RowDecoder):
             f"no row titles a time and a weather quantity ({listing(self._likely_titles)}): "
             'set the instrument\'s columns, such as {time = "Zeit", pressure_hpa = "Luftdruck"}'
         )
-
-
-def _without_percent_signs(lines: list[str], columns: Columns) -> list[str]:
-    """Spreadsheets save "55%". Anywhere but in a column of percent, the sign is damage."""
-    at, given = columns.measured.get("relative_humidity_percent", (0, None))
-    if given != Unit():
-        return lines
-    signed = re.compile(rf"^((?:[^,]*,){{{at}}}[^,%]*)% *(?=,|$)")
-    return [signed.sub(r"\1", line) if "%" in line else line for line in lines]
 
 
 def value_cells(block: Surface, missing: str) -> list[list[str]]:
