@@ -1,7 +1,7 @@
-"""New steps through the guards. The radiometer's products are all made from the result."""
+"""New steps, calibrated and through the guards. The radiometer's products are made from them."""
 
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,15 +9,19 @@ import numpy as np
 from edged.models.library import RadiometerModels
 from edged.models.manifest import covers
 from edged.models.runner import Model, ModelError
+from edged.retrieval.calibration import Calibration, CalibrationState, calibrate
 from edged.retrieval.profiles import Profiles, profiles
+from edged.retrieval.scans import follow_scans
 from edged.science.features import features
 from edged.science.flags import Flag
 from edged.science.guards import MEMORY_S, CheckedSteps, check
 from edged.science.guards.spectrum import SpectrumModel
 from edged.science.recent import Recent
+from edged.science.scans.lasting import ScanHistory
 from edged.science.screening.radiometer import RadiometerSettings
 from edged.science.site import Site
 from edged.science.steps import WINDOW_S, Steps
+from edged_drivers.blocks import Floats
 from edged_drivers.samples import Forecast, ZenithDelay
 
 PAST_S = max(MEMORY_S, WINDOW_S)
@@ -28,6 +32,8 @@ log = logging.getLogger(__name__)
 @dataclass
 class RetrievalState:
     past: Recent[CheckedSteps] = field(default_factory=Recent)  # of the last PAST_S
+    calibration: CalibrationState = field(default_factory=CalibrationState)
+    scans: ScanHistory = field(default_factory=ScanHistory)
 
 
 @dataclass(frozen=True)
@@ -46,14 +52,12 @@ class Retrieval:
 
     surroundings: Surroundings
     models: RadiometerModels
-    steps: CheckedSteps  # the new ones
+    steps: CheckedSteps  # the new ones, with the correction off `tb_k` and `tb_offset_k`
     recent: CheckedSteps  # with those before them
     refusal: Flag  # why the spectrum model had no part in the checks, if it had none
-
-    @property
-    def measured(self) -> Steps:
-        """The new steps as the store and the archive keep them."""
-        return self.steps.as_measured()
+    measured: Steps  # the new ones as the store and the archive keep them, without the correction
+    correction_k: Floats  # (new step, channel): what self-calibration took off
+    calibrations: list[Calibration]  # that begin among the new steps
 
     @cached_property
     def profiles(self) -> Profiles:
@@ -67,12 +71,33 @@ def retrieve(
     past = state.past.joined()
     if past and not np.array_equal(past.frequency_ghz, steps.frequency_ghz):
         past = None
-    checked, refusal = _check(past, steps, models.spectrum, surroundings.site)
+    tuned_k = models.profile.manifest.get("training", {}).get("fine_tuning", {}).get("bias_k", 0)
+    correction_k, calibrations = calibrate(
+        state.calibration,
+        steps,
+        tuned_k=tuned_k + np.zeros(len(steps.frequency_ghz)),
+        site=surroundings.site,
+        settings=surroundings.settings,
+        runs=surroundings.forecasts,
+        delays=surroundings.delays,
+    )
+    corrected = replace(
+        steps, tb_k=steps.tb_k - correction_k, tb_offset_k=steps.tb_offset_k - correction_k
+    )
+    checked, refusal = _check(past, corrected, models.spectrum, surroundings.site)
     recent = CheckedSteps.join([past, checked]) if past else checked
+    follow_scans(state.scans, recent, len(steps))
     state.past = Recent([recent])
     state.past.keep_after(steps.time_s[-1] - PAST_S)
     return Retrieval(
-        surroundings=surroundings, models=models, steps=checked, recent=recent, refusal=refusal
+        surroundings=surroundings,
+        models=models,
+        steps=checked,
+        recent=recent,
+        refusal=refusal,
+        measured=replace(checked.as_measured(), tb_k=steps.tb_k, tb_offset_k=steps.tb_offset_k),
+        correction_k=correction_k,
+        calibrations=calibrations,
     )
 
 

@@ -1,0 +1,139 @@
+"""Each channel's lasting bias, from the departures of some weeks.
+
+A departure is the sum of the channel's bias, the forecast's lasting error, and its error of the
+day. All three are estimated together by least squares with priors (Rodgers 2000, chapter 4). So a
+departure that a moist or warm forecast can explain is left to the forecast. GNSS is one more
+channel, which measures the vapour column and has a bias of its own.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edged.science.analysis import correlation
+from edged.science.departures import MOISTER_M, WARMER_M, Departures
+from edged_drivers.blocks import Floats
+
+FEWEST_DEPARTURES = 3
+
+# A channel's usual bias, the absorption model's included. Where the sky is opaque it is as warm as
+# the hot load. Kelvins more are rare but do occur: the priors are Student's t.
+_USUAL_BIAS_K = (32, 50, 52.3, 53.86, 54.9, 56.5, 65, 70), (0.6, 1.5, 1.5, 0.9, 0.45, 0.25, 0.25, 1)
+_NOISE_K = (32, 50, 53, 55, 65, 70), (0.15, 0.4, 0.4, 0.2, 0.2, 0.6)  # and what the modes lack
+_GNSS_BIAS_KG_M2, _GNSS_NOISE_KG_M2 = 0.6, 1.0
+_PRIOR_FREEDOM, _NOISE_FREEDOM, _ROUNDS = 2, 8, 4
+_LEAST_SD_K = 0.1  # of a bias over weeks, as the seasons move the absorption model's error
+_CLEAR_G_M2, _CLOUDY_G_M2, _MORE_THAN_CLEAR_G_M2 = 5, 200, 15
+_STEP_CHI_SQUARE_PER_CHANNEL, _STEP_SD_K = 3.0, 0.15
+_UNKNOWN_VARIANCE = 1e8
+
+
+def _covariance(*blocks: Floats) -> Floats:
+    ends = np.cumsum([len(block) for block in blocks])
+    whole = np.zeros((ends[-1], ends[-1]))
+    for end, block in zip(ends, blocks, strict=True):
+        whole[end - len(block) : end, end - len(block) : end] = block
+    return whole
+
+
+def _layered(height_m: tuple[int, ...], ground_sd: float, sd: float) -> Floats:
+    sds = np.interp(height_m, [0, 1500], [ground_sd, sd])
+    return np.asarray(correlation(np.array(height_m)) * sds * sds[:, None])
+
+
+# Of the modes: the forecast's error of the day, and its lasting error. Most of the latter is the
+# same at all heights: 1 K, 10 % of the vapour, and 5 points of relative humidity.
+_DAILY = _covariance(
+    _layered(WARMER_M, 1.6, 1.0), _layered(MOISTER_M, 0.15, 0.28), np.diag([1.0, 0.0])
+)
+_LASTING = _covariance(
+    _layered(WARMER_M, 1.0, 0.4) + 1.0**2,
+    _layered(MOISTER_M, 0.05, 0.06) + 0.1**2,
+    np.diag([5.0**2, 2.0**2]),
+)
+
+
+@dataclass(frozen=True)
+class Bias:
+    since_s: float  # the time of the first departure that it rests on
+    count: int
+    bias_k: Floats
+    sd_k: Floats
+    has_gnss: bool
+
+
+def estimate_bias(departures: Departures, expected_k: Floats) -> Bias:
+    """From the departures since the last step in their series. `expected_k` is the prior's mean."""
+    fit = _Fit(departures, expected_k, np.full(len(departures), _CLOUDY_G_M2))
+    if first := fit.step():
+        return estimate_bias(departures[first:], expected_k)
+    # Steady cloud, or dew, can only add liquid: the driest departures are those of a clear sky.
+    liquid_g_m2 = fit.liquid_g_m2()
+    is_cloudy = liquid_g_m2 > np.quantile(liquid_g_m2, 0.25) + _MORE_THAN_CLEAR_G_M2
+    fit = _Fit(departures, expected_k, np.where(is_cloudy, _CLOUDY_G_M2, _CLEAR_G_M2))
+    channels = slice(len(expected_k))
+    return Bias(
+        since_s=float(departures.time_s[0]),
+        count=len(departures),
+        bias_k=expected_k + fit.solution[channels],
+        sd_k=np.hypot(fit.sd[channels], _LEAST_SD_K),
+        has_gnss=bool(np.isfinite(departures.iwv_departure_kg_m2).any()),
+    )
+
+
+class _Fit:
+    """The biases and then the forecast's lasting modes, by iteratively reweighted least squares."""
+
+    def __init__(self, departures: Departures, expected_k: Floats, liquid_sd_g_m2: Floats) -> None:
+        ghz = departures.frequency_ghz
+        measured = np.c_[departures.departure_k - expected_k, departures.iwv_departure_kg_m2]
+        is_missing, rows = np.isnan(measured), measured.shape[1]
+        self._slopes = slopes = departures.slopes.astype(np.float64)
+        self._liquid_sd_g_m2 = liquid_sd_g_m2
+        liquid = slopes[..., -1:] * liquid_sd_g_m2[:, None, None]
+        noise = np.r_[np.interp(ghz, *_NOISE_K), _GNSS_NOISE_KG_M2] ** 2
+        self._daily = slopes @ _DAILY @ slopes.mT + liquid @ liquid.mT + np.diag(noise)
+        unknown = _UNKNOWN_VARIANCE * is_missing[:, None] * np.eye(rows)
+        self._precision = np.linalg.inv(self._daily + unknown)
+        design = np.concatenate([np.broadcast_to(np.eye(rows), unknown.shape), slopes], axis=2)
+        design *= ~is_missing[..., None]
+        measured, weighted = np.nan_to_num(measured), self._precision @ design
+
+        usual = np.r_[np.interp(ghz, *_USUAL_BIAS_K), _GNSS_BIAS_KG_M2] ** 2
+        variance, weight = 4 * usual, np.ones(len(measured))
+        for _ in range(_ROUNDS):
+            left = (weighted * weight[:, None, None]).reshape(measured.size, -1).T
+            prior = np.linalg.inv(_covariance(np.diag(variance), _LASTING))
+            covariance = np.linalg.inv(left @ design.reshape(measured.size, -1) + prior)
+            self.solution = covariance @ (left @ measured.ravel())
+            self.sd = np.sqrt(covariance.diagonal())
+            self._residual = measured - design @ self.solution
+            seen = self.solution[:rows] ** 2 + self.sd[:rows] ** 2
+            variance = (_PRIOR_FREEDOM * usual + seen) / (_PRIOR_FREEDOM + 1)
+            misfit = (self._pull() * self._residual).sum(axis=1)
+            weight = ((_NOISE_FREEDOM + rows) / (_NOISE_FREEDOM + misfit)).clip(max=1)
+
+    def liquid_g_m2(self) -> Floats:
+        return np.asarray(self._liquid_sd_g_m2**2 * (self._pull() * self._slopes[..., -1]).sum(1))
+
+    def step(self) -> int:
+        """The row at which the biases jumped by more than the forecast can explain, or 0."""
+        residual_k, slopes = self._residual[:, :-1], self._slopes[:, :-1]
+        count, channels = residual_k.shape
+        if not len(before := np.arange(1, count - FEWEST_DEPARTURES + 1)):
+            return 0
+        # In these directions both the lasting and the daily errors are independent.
+        lasting = (slopes @ _LASTING @ slopes.mT).mean(axis=0) + _STEP_SD_K**2 * np.eye(channels)
+        whitening = np.linalg.inv(np.linalg.cholesky(lasting))
+        daily = self._daily[:, :-1, :-1].mean(axis=0)
+        variance, directions = np.linalg.eigh(whitening @ daily @ whitening.T)
+        sums = np.cumsum(residual_k @ whitening.T @ directions, axis=0)
+        earlier, later = before[:, None], count - before[:, None]
+        jump = (sums[-1] - sums[before - 1]) / later - sums[before - 1] / earlier
+        spread = variance * (1 / earlier + 1 / later)
+        is_sure = (jump**2 / (1 + spread)).sum(axis=1) > _STEP_CHI_SQUARE_PER_CHANNEL * channels
+        clearest = ((jump**2 / spread).sum(axis=1) * is_sure).argmax()
+        return int(before[clearest]) if is_sure.any() else 0
+
+    def _pull(self) -> Floats:
+        return np.asarray((self._precision @ self._residual[..., None])[..., 0])
