@@ -45,6 +45,8 @@ _WARNINGS = {
     "surface_not_believed": "Compare the sensor with another one, and check its unit.",
     "rain_sensor_stuck": "Clean and dry the rain sensor.",
     "gnss_drift": "Calibrate the radiometer, and check the barometer and the GNSS data.",
+    "scan_angle_blocked": "Clear the radiometer's view, or take that elevation out of the scan.",
+    "thermometer_offset": "Shield the thermometer. If it is right, calibrate the radiometer.",
     "models_failed": "Run `edged models verify`, then install the model again or roll it back.",
     "maintenance_failed": "Repair `maintenance.json` in the data folder, or move it away.",
     "maintenance_forgotten": "Run `edged maintenance stop`.",
