@@ -23,7 +23,7 @@ def seconds(time: str) -> float:
 
 Time = Annotated[
     str,
-    Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$"),
+    Field(pattern=r"^[12]\d{3}-\d\d-\d\dT\d\d:\d\d:\d\dZ$"),
     AfterValidator(lambda time: iso_time(seconds(time))),
 ]
 

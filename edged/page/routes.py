@@ -12,6 +12,7 @@ from bottle import Bottle, HTTPError, abort, request, response
 from edged.errors import EdgedError
 from edged.page.answers import Answers, BadRequest
 
+METRICS_TYPE = "text/plain; version=0.0.4"
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
