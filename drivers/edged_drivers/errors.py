@@ -22,7 +22,12 @@ class MissingZone(DriverError):
 
 
 class OtherFormat(DriverError):
-    """The container is right, but it holds another format's contents."""
+    """The container is right, but it holds another format's contents.
+
+    The message says what was sought, such as "a MIRA radar's file has Zg".
+    """
+
+    found = ""  # what the file is, where that is known
 
 
 class PassedOver(DriverError):

@@ -19,6 +19,7 @@ from edged_drivers.formats.radiometer import (
     rpg_writer,
 )
 from edged_drivers.formats.surface import surface_csv, toa5
+from edged_drivers.isolation import run_isolated
 from edged_drivers.samples import (
     Brightness,
     Housekeeping,
@@ -144,6 +145,7 @@ CASES = [
     Case("rpg-hkd", rpg.HKD, housekeeping, rpg_writer.encode),
     Case("brt-asc", rpg_ascii.FORMAT, brightness, rpg_ascii.encode),
     Case("met-asc", rpg_ascii.FORMAT, weather, in_beijing(rpg_ascii.encode)),
+    Case("irt-asc", rpg_ascii.FORMAT, infrared, rpg_ascii.encode),
     Case("cma", cma_radiometer.FORMAT, brightness, in_beijing(cma_radiometer.encode)),
     Case("radiometrics", radiometrics.FORMAT, brightness, radiometrics.encode),
     Case("eprofile", eprofile.FORMAT, brightness, eprofile.encode),
@@ -181,7 +183,11 @@ def decode(found, data, origin=IN_BEIJING, cuts=()):
         blocks = [b for start, end in pairwise(edges) for b in decoder.feed(data[start:end])]
         blocks, damaged = [*blocks, *decoder.finish()], decoder.damaged
     else:
-        blocks = found.decode(data, origin)
+        blocks = (
+            run_isolated(found.decode, data, origin)
+            if found.is_isolated
+            else found.decode(data, origin)
+        )
         damaged = damage_in(blocks)
     return [block for block in blocks if len(block)], damaged
 

@@ -1,5 +1,6 @@
 """What holds for every format, whatever the samples, the splits and the damage."""
 
+import gzip
 import tracemalloc
 from collections import defaultdict
 from contextlib import suppress
@@ -14,6 +15,7 @@ from edged_drivers import rows
 from edged_drivers.driver import HEAD_BYTES, FileFormat
 from edged_drivers.errors import DriverError, Incomplete
 from edged_drivers.registry import all_formats
+from edged_drivers.transports import files
 from edged_drivers.transports.files import decode_file
 from tests.drivers.catalogue import CASES, assert_same, decode, joined
 
@@ -76,6 +78,30 @@ def test_a_file_is_recognised_by_its_own_format_alone(case, tmp_path):
     (path := tmp_path / origin.file_name).write_bytes(data)
     for formats in (all_formats(), all_formats()[::-1]):
         assert decode_file(path, formats, origin)[0] is case.format
+
+
+@each(CASES)
+def test_a_gzipped_file_is_read_once_it_is_whole(case, tmp_path):
+    block, data, origin = case.sample()
+    path = tmp_path / f"{origin.file_name}.gz"
+    reader = files.FileReader(path, {case.format: origin})
+    path.write_bytes(gzip.compress(data)[:-9])
+    with pytest.raises(Incomplete, match="gzipped"):
+        reader.look()
+    path.write_bytes(gzip.compress(data))
+    reader.look()
+    assert reader.next_s == block.time_s[0]
+    assert_same(joined(reader.read() + reader.finish(), type(block)), block, case.precision)
+    assert reader.next_s == np.inf
+
+
+@each(CASES)
+def test_a_gzip_bomb_is_refused(case, tmp_path, monkeypatch):
+    _, data, origin = case.sample()
+    monkeypatch.setattr(files, "MAX_UNZIPPED_BYTES", len(data))
+    (path := tmp_path / "a.gz").write_bytes(gzip.compress(data + bytes(1000)))
+    with pytest.raises(DriverError, match="unzips to over"):
+        files.FileReader(path, {case.format: origin}).look()
 
 
 @each([case for case in WHOLE_FILES if case.format.first_time_s])

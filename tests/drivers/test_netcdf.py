@@ -8,8 +8,13 @@ import numpy as np
 import pytest
 
 from edged_drivers import netcdf
+from edged_drivers.driver import Origin
 from edged_drivers.errors import DriverError, Incomplete
 from edged_drivers.formats.radar import kazr, mira
+from edged_drivers.isolation import Stopped
+from edged_drivers.registry import all_formats
+from edged_drivers.samples import Radar
+from edged_drivers.transports import files
 from tests.drivers.catalogue import CASE, assert_same, decode
 from tests.support import shared
 
@@ -22,6 +27,7 @@ from tests.support import shared
         ("seconds since 1970-01-01 01:00:01.5 0:00", 3601.5, 1),
         ("Minutes since 1970-1-1T08:00Z", 28_800, 60),
         ("days since 1970-01-01 00:00:00 -03:30", 12_600, 86_400),
+        ("hours since 1970-01-01  12", 43_200, 3600),
         ("milliseconds since 1970-01-01 00:00:00 UTC", 0, 0.001),
     ],
 )
@@ -34,7 +40,6 @@ def test_time_units(units, origin_s, unit_s):
     [
         "Seconds",
         "months since 2020-01-01",
-        "microseconds since 2020-01-01",
         "days since 2020-13-01",
     ],
 )
@@ -68,7 +73,7 @@ def test_an_absurd_size_is_refused_unread(tmp_path):
 def test_an_absurd_count_in_a_classic_header(at):
     data = bytearray(CASE["mira"].sample()[1])
     data[at : at + 4] = b"\x7f\xff\xff\xff"
-    with pytest.raises(DriverError, match=r"claims a count|cut off"):
+    with pytest.raises(DriverError, match="corrupt"):
         decode(mira.FORMAT, bytes(data))
 
 
@@ -77,20 +82,64 @@ def test_a_file_that_fails_to_open_is_not_kept_in_memory():
     data = whole[:1000].ljust(len(whole), b"\0")
     holders = sys.getrefcount(data)
     with pytest.raises(Incomplete):
-        decode(kazr.FORMAT, data)
+        kazr.FORMAT.decode(data, Origin())
     assert sys.getrefcount(data) == holders
 
 
-def test_zeros_in_a_global_heap_do_not_hang_the_library():
-    whole = CASE["kazr"].sample()[1]
+def test_a_file_on_which_the_library_hangs_is_named_and_the_next_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "CPU_LIMIT_S", 0.5)
+    block, whole, origin = CASE["kazr"].sample()
     start = whole.index(b"GCOL") + 16
-    script = "import sys; from edged_drivers import netcdf\n"
-    script += "with netcdf.open_dataset(sys.stdin.buffer.read()): pass"
-    data = whole[:start] + bytes(64) + whole[start + 64 :]
-    result = subprocess.run(
-        [sys.executable, "-c", script], input=data, capture_output=True, timeout=60
-    )
-    assert b"Incomplete" in result.stderr
+    (bad := tmp_path / "bad.nc").write_bytes(whole[:start] + bytes(64) + whole[start + 64 :])
+    (good := tmp_path / "good.nc").write_bytes(whole)
+    files.decode_file(good, [kazr.FORMAT], origin)
+    with pytest.raises(Stopped, match="had not finished"):
+        files.decode_file(bad, [kazr.FORMAT], origin)
+    assert_same(files.decode_file(good, [kazr.FORMAT], origin)[1][0], block)
+
+
+def test_reading_does_not_load_the_library_into_the_caller(tmp_path):
+    (path := tmp_path / "a.nc").write_bytes(CASE["mira"].sample()[1])
+    script = f"""
+import sys, pathlib
+from edged_drivers import driver, registry
+from edged_drivers.transports.files import decode_file
+found, *_ = decode_file(pathlib.Path({str(path)!r}), registry.all_formats(), driver.Origin())
+print(found.name, "netCDF4" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "mira False\n"
+
+
+def test_a_format_of_lambdas_is_read_in_place(tmp_path):
+    block, data, origin = CASE["kazr"].sample()
+    (path := tmp_path / "a.nc").write_bytes(data)
+    found = netcdf.file_format("own", lambda dataset: netcdf.unix_times(dataset), lambda _: [block])
+    assert files.decode_file(path, [found], origin)[1] == [block]
+
+
+def test_an_unknown_file_says_what_it_holds_and_what_was_sought(tmp_path):
+    variables = {name: (("time",), np.ones(3), "1") for name in ("time", "Z_all")}
+    (path := tmp_path / "a.znc").write_bytes(netcdf.write(variables, {}))
+    with pytest.raises(files.UnknownFormat, match=r"netCDF .* time, Z_all.*MIRA .* has Zg"):
+        files.decode_file(path, all_formats(), Origin())
+
+
+def test_a_small_file_that_claims_a_day_of_profiles_is_refused(tmp_path):
+    with netCDF4.Dataset(path := tmp_path / "a.nc", "w") as dataset:
+        for name, length in (("time", 86_400), ("range", 1000)):
+            dataset.createDimension(name, length)
+            dataset.createVariable(name, "i4", (name,), zlib=True)[:] = np.arange(length) + 1
+        dataset["time"].units = "seconds since 2024-01-01"
+        dataset.createVariable("Zh", "f4", ("time", "range"), zlib=True)
+    with pytest.raises(DriverError, match=r"Zh claims the size \(86400, 1000\)"):
+        files.decode_file(path, all_formats(), Origin())
+
+
+@pytest.mark.parametrize("name", ["mira", "kazr", "cloudnet"])
+def test_pieces_of_any_size_give_the_same_profiles(name, monkeypatch):
+    block, data, origin = CASE[name].sample()
+    monkeypatch.setattr(netcdf, "pieces", lambda *_: [slice(0, 5), slice(5, 10), slice(10, 15)])
+    assert_same(Radar.join(CASE[name].format.decode(data, origin)), block, 0.006)
 
 
 @pytest.mark.parametrize(

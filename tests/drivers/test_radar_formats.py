@@ -9,8 +9,8 @@ from edged_drivers import netcdf
 from edged_drivers.driver import Origin
 from edged_drivers.errors import DriverError, Incomplete, PassedOver
 from edged_drivers.formats import radar_gates
-from edged_drivers.formats.radar import mira, radar_dat, yccr
-from tests.drivers.catalogue import IN_BEIJING, decode
+from edged_drivers.formats.radar import kazr, mira, radar_dat, yccr
+from tests.drivers.catalogue import CASE, IN_BEIJING, decode
 
 MIDNIGHT_S = 1_562_025_600  # 2019-07-02 UTC
 NO = np.nan
@@ -64,11 +64,58 @@ def test_mira_noise_tilt_and_power():
         "Zg": (gates, np.float32([[0.01, 0.01, NO]] * 4), "Z"),
         "SNRg": (gates, np.float32([[1, 0.01, NO]] * 4), ""),
         "elv": (time, np.float32([90, 810, 85, 90]), "deg"),
-        "tpow": (time, np.float32([20, 20, 20, 1]), "W"),
+        "tpow": (time, np.float32([20, 1.5, 20, 0.1]), "W"),
     }
     [block], _ = decode(mira.FORMAT, netcdf.write(variables, {}, classic=True))
     expected_dbz = [[-20, -np.inf, -np.inf]] * 2 + [[NO] * 3] * 2
     np.testing.assert_allclose(block.reflectivity_dbz, expected_dbz, 1e-6)
+
+
+def a_cloud(value, elsewhere=NO):
+    """Two profiles with the value in four gates of six."""
+    return ("time", "range"), np.float32([[elsewhere, *[value] * 4, elsewhere]] * 2), ""
+
+
+def radar_file(attributes=(), **variables):
+    axes = {
+        "time": (("time",), np.arange(2.0) + MIDNIGHT_S, netcdf.UNIX_TIME),
+        "range": (("range",), np.float32(300 + 30 * np.arange(6)), "m"),
+    }
+    return netcdf.write(axes | variables, dict(attributes))
+
+
+@pytest.mark.parametrize(("ratio", "is_kept"), [(0.002, True), (0.2, False), (None, True)])
+def test_a_mira_that_sends_both_polarisations_at_once(ratio, is_kept):
+    variables = {"Zg": a_cloud(0.01), "SNRg": a_cloud(10), "LDRg": a_cloud(1.1)}
+    if ratio:
+        variables |= {"Zh2l": a_cloud(0.01), "SNRh2l": a_cloud(20), "LDRh2l": a_cloud(ratio)}
+    [block], _ = decode(mira.FORMAT, radar_file(**variables))
+    np.testing.assert_allclose(block.reflectivity_dbz[:, 1:5], -20 if is_kept else -np.inf, 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("snr_db", "ratio_db", "is_kept"), [(20, -25, True), (20, -8, False), (-12, -8, True)]
+)
+def test_kazr_in_cfradial(snr_db, ratio_db, is_kept):
+    variables = {
+        "elevation": (("time",), np.float32([90, 45]), "degree"),
+        "reflectivity": a_cloud(-15, -50),
+        "signal_to_noise_ratio_copolar_h": a_cloud(snr_db, -23),
+        "linear_depolarization_ratio": a_cloud(ratio_db, 0),
+    }
+    [block], _ = decode(kazr.FORMAT, radar_file({"datastream": "sgpkazrcfrgeC1.a1"}, **variables))
+    cloud = [-15 if is_kept else -np.inf] * 4
+    np.testing.assert_equal(block.reflectivity_dbz, [[-np.inf, *cloud, -np.inf], [NO] * 6])
+    with pytest.raises(PassedOver, match="mode md"):
+        decode(kazr.FORMAT, radar_file({"datastream": "sgpkazrcfrmdC1.a1"}, **variables))
+
+
+@pytest.mark.parametrize("state", [5, 6])
+def test_yccr_radials_that_start_or_end_a_vertical_cut(state):
+    block = CASE["yccr"].sample(count=1)[0]
+    header, radial = yccr.encode_parts(block)
+    [found], damaged = decode(yccr.FORMAT, header + bytes([state]) + radial[1:])
+    assert (found.time_s, damaged) == (block.time_s, 0)
 
 
 def dat_file(start, *records):

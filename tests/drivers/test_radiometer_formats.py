@@ -15,10 +15,14 @@ from edged_drivers.formats.radiometer import (
     radiometrics,
     rpg,
     rpg_ascii,
+    rpg_netcdf,
+    rpg_values,
     rpg_writer,
 )
 from edged_drivers.formats.radiometer.radiometer_text import ChannelSettings
-from edged_drivers.samples import Brightness, Housekeeping, Surface
+from edged_drivers.registry import all_formats
+from edged_drivers.samples import Brightness, Housekeeping, Infrared, Scan, Surface
+from edged_drivers.transports.files import decode_file
 from tests.drivers.catalogue import (
     BEIJING,
     CASE,
@@ -33,7 +37,7 @@ from tests.drivers.catalogue import (
 MIDNIGHT_S = 1_562_025_600  # 2019-07-02 UTC
 ASC_ROW = "19, 07, 02, 00, 00, 05, 33, 58.87, 57.70, 50.1, 40.2, 36.3, 90.00, 180.00\r\n"
 CMA = (
-    "MWR,01.00\r\n54511,116.4694,39.8061,31.3,HTG3A,2\r\n"
+    "MWR,01.00\r\n54511,116.4694,39.8061,+31.3,HTG3A,2\r\n"
     "Record,DateTime,SurTem(℃),SurHum(%),SurPre(hPa),Tir(℃),Rain,QCFlag,Az(deg),El(deg),"
     "Ch 22.240,23.040,Maker,QCFlag_BT\r\n"
     "1,2019-07-02  08:00:00,27.70,72.00,996.90,-,0,0,10.000,90.000,58.870,-,x,00000\r\n"
@@ -148,9 +152,9 @@ def test_older_radiometrics_software_has_everything_in_one_row():
         b"1,07/02/2019 00:00:00,99,free text, with commas\n"
         b"2,07/02/2019 00:00:00,11,290.0,50.0,990.0,250.0,Y,0.0,90.0,300.0,31.5,\n"
     )
-    (spectra, weather), damaged = decode(radiometrics.FORMAT, data)
+    (spectra, weather, sky), damaged = decode(radiometrics.FORMAT, data)
     assert (spectra.time_s[0], spectra.tb_k[0, 0], spectra.rain[0]) == (MIDNIGHT_S, 31.5, True)
-    assert (weather.pressure_hpa[0], damaged) == (990, 0)
+    assert (weather.pressure_hpa[0], sky.sky_temperature_k[0, 0], damaged) == (990, 250, 0)
 
 
 @pytest.mark.parametrize("module", [cma_radiometer, radiometrics, eprofile])
@@ -162,6 +166,82 @@ def test_weather_travels_with_the_spectra(module):
     for name in ("time_s", "pressure_hpa", "temperature_k", "relative_humidity_percent"):
         found = getattr(joined(blocks, Surface), name)
         np.testing.assert_allclose(found, getattr(weather, name), rtol=0, atol=0.006)
+
+
+@pytest.mark.parametrize("module", [cma_radiometer, radiometrics, eprofile])
+def test_infrared_travels_with_the_spectra(module):
+    block = replace(CASE["cma"].sample(count=2)[0], elevation_deg=np.array([90.0, 30.0]))
+    zone = {"zone": BEIJING} if module is cma_radiometer else {}
+    blocks, _ = decode(module.FORMAT, module.encode(block, None, np.array([230, 280.0]), **zone))
+    # An MP-3000A's thermometer has a row of its own, and does not follow the mirror.
+    expected_k = [[230], [280]] if module is radiometrics else [[230]]
+    np.testing.assert_allclose(joined(blocks, Infrared).sky_temperature_k, expected_k, atol=0.01)
+
+
+SETTINGS = "".join(f"{at:5},03/01/2024 00:04:08,99,# setting {at}\n" for at in range(300))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a_lv0.csv", SETTINGS),
+        ("renamed.csv", SETTINGS + "Record,Date/Time,15,Az(deg),El(deg),Vsky Ch 22.234\n"),
+        ("a_healthstatus.csv", "Date/Time,System,MCM,RCV0\n03/01/2024 00:05:00,1,1,1\n"),
+    ],
+    ids=["named", "renamed", "status"],
+)
+def test_the_other_files_of_an_mp_3000a_are_passed_over(name, text, tmp_path):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(PassedOver):
+        decode_file(tmp_path / name, all_formats(), Origin())
+
+
+def rpg_netcdf_file(reference, **variables):
+    stamp = np.int32([MIDNIGHT_S - rpg.EPOCH_S])
+    common = {
+        "time_reference": ((), np.int32(reference), "unitless"),
+        "time": (("time",), stamp, "seconds since 1.1.2001, 00:00:00"),
+        "rain_flag": (("time",), np.int32([1]), ""),
+        "frequencies": (("channel",), np.float32([22.24, 58]), "GHz"),
+    }
+    return netcdf.write(common | variables, {}, classic=True)
+
+
+@pytest.mark.parametrize(("reference", "behind_s"), [(1, 0), (0, 8 * 3600)])
+def test_a_scan_in_rpg_netcdf(reference, behind_s):
+    tb_k = np.float32([[[30, 200, 291], [285, 289, 291]]])
+    data = rpg_netcdf_file(
+        reference,
+        elevation_scan_angles=(("angle",), np.float32([90_090, 90_005.4, 0]), "degree"),
+        TBs=(("time", "channel", "angle"), tb_k, "K"),
+    )
+    [scan], _ = decode(rpg_netcdf.FORMAT, data)
+    assert (scan.kind, scan.time_s[-1]) == ("scan", MIDNIGHT_S - behind_s)
+    assert (scan.elevation_deg.tolist(), scan.azimuth_deg.tolist()) == ([90, 5.4], [90, 90])
+    assert (scan.tb_k.tolist(), scan.rain.all()) == ([[30, 285], [200, 289]], True)
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+@pytest.mark.parametrize(("flag", "low_deg"), [(0, 19.2), (2, 160.8), (4, 19.2)])
+def test_each_header_and_side_of_a_blb_file(is_old, flag, low_deg):
+    start = struct.pack("<2i112x2i", 567845847, 1, 1, 1)
+    start = start if is_old else struct.pack("<3i8xi", rpg.BLB_CODE, 1, 1, 1)
+    rest = struct.pack("<fi2fiB3f", 58, 2, 100_090, 100_019.2, 600_000_000, flag, 280, 285, 290)
+    [scan], _ = decode(rpg.BLB, start + rest)
+    np.testing.assert_allclose(scan.elevation_deg, [90, low_deg])
+    assert scan.tb_k.tolist() == [[280], [285]]
+    assert np.isnan(scan.azimuth_deg).all()
+
+
+@pytest.mark.parametrize("labels", [(90, 30, 10), (10, 30, 90)])
+def test_bls_views_keep_their_angles_after_one_is_lost(labels):
+    data = struct.pack("<3i8xifi3f", rpg.BLS_CODE, 2, 1, 1, 22.24, 3, 90, 30, 10)
+    for at in range(6):
+        view = (600_000_000 + 10 * at, 0, 290, (30, 60, 150)[at % 3], labels[at % 3] * 10**7)
+        data += bytes(17) if at == 3 else struct.pack("<iB2fi", *view)
+    scan = joined(decode(rpg.BLS, data)[0], Scan)
+    assert scan.elevation_deg.tolist() == [90, 30, 10, 30, 10]
+    assert scan.tb_k[:, 0].tolist() == [30, 60, 150, 60, 150]
 
 
 def actris_file(count=3, flags=((0, 0), (16, 16), (32, 16))):
@@ -209,7 +289,7 @@ def test_an_eprofile_file_in_netcdf_3_that_is_being_copied():
     ],
 )
 def test_rpg_angles(coded, angles_deg):
-    np.testing.assert_allclose(np.ravel(rpg.decode_angles(np.array([coded]))), angles_deg)
+    np.testing.assert_allclose(np.ravel(rpg_values.decode_angles(np.array([coded]))), angles_deg)
 
 
 @pytest.mark.parametrize("channels", [-1, 0, 2**31 - 1])

@@ -1,6 +1,7 @@
 """Files from real instruments, against values that other programs decoded from them."""
 
 import json
+from collections import Counter
 from dataclasses import replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -127,6 +128,25 @@ def test_rpg_scans():
         assert (block.elevation_deg[::views] == 90).all()
         assert (block.elevation_deg[views - 1 :: views] < 5.5).all()
         np.testing.assert_allclose(block.tb_k[[0, views - 1], 0], [first_k, last_k], atol=0.01)
+
+
+def test_rpg_netcdf():
+    records = Counter()
+    for path in shared("formats/samples/rpg_netcdf/sirta_2015").iterdir():
+        summary = inspected(path)
+        records[summary["kind"]] += summary["records"]
+        assert summary.get("passed_over") or summary["first_time"].startswith("2015-09-01T")
+        if "MET_v01_20150901_00" in path.name:
+            assert block_of(path).pressure_hpa[0] == pytest.approx(993.0748)
+        if "IRT_v01_20150901_00" in path.name:
+            assert block_of(path).sky_temperature_k[0] == pytest.approx([288.689, 272.0723])
+    assert records == {
+        "scan": 280 * 6,
+        "radiometer": 979,
+        "infrared": 1259,
+        "surface": 1259,
+        None: 0,
+    }
 
 
 def test_only_a_time_reference_of_zero_is_local_time():

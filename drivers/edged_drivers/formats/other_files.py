@@ -9,6 +9,7 @@ from edged_drivers.driver import FileFormat, Origin
 from edged_drivers.errors import DriverError, PassedOver
 
 _LEVEL_2_TITLES = re.compile(r"record *, *date/time *,.*\bvint\b", re.IGNORECASE)
+_HEALTH_TITLES = re.compile(rb"Date/Time\W+System\W+MCM\b", re.IGNORECASE)
 _CMA_STATUS = re.compile(rb"<(Status|Calibration)\w*Information")
 _CMA_CLOUD_LAYERS = re.compile(rb"\d{14},\w{5},\d{6},\d{7},")
 
@@ -32,6 +33,7 @@ def _refused(
 
 LEVEL_2 = _refused("radiometer-lv2", "a vendor's product", is_level_2)
 CMA_STATUS = _refused("cma-status", "a status or calibration report", _CMA_STATUS.search)
+RADIOMETRICS_STATUS = _refused("radiometrics-status", "a status report", _HEALTH_TITLES.search)
 CMA_CLOUD_LAYERS = _refused("yccr-cp", "a vendor's product", _CMA_CLOUD_LAYERS.match)
 UTF_16 = _refused(
     "utf-16",

@@ -18,6 +18,8 @@ _HIGHEST_GATE_M = 50_000
 _STRONGEST_DBZ = 90.0  # more is damage
 # In the KAZR sample insects depolarise by -15 dB or more and reach 3.5 km; ice gives -23 dB.
 _INSECT_DB, _SURELY_NO_INSECT_DB = -15.0, -21.0
+# Equal power in both receivers is noise, or a radar that sends both polarisations at once.
+_NO_DEPOLARISATION_DB = -1.5
 _INSECT_CEILING_M = 4000.0
 _INSECT_STRONGEST_DBZ = -5.0  # stronger echo that depolarises is melting snow
 _INSECT_SHARE = 0.15  # of an echo's gates whose depolarisation is known
@@ -67,6 +69,7 @@ def _clear_insects_and_specks(dbz: Floats, depolarisation_db: Floats, height_m: 
     firsts = np.flatnonzero((np.diff(at, prepend=-2) > 1) | (gate == 0))
     gates = np.diff(firsts, append=len(at))
     z, ratio_db = np.exp(dbz[is_echo] * np.float32(np.log(10) / 10)), depolarisation_db[is_echo]
+    ratio_db[ratio_db > _NO_DEPOLARISATION_DB] = np.nan
 
     def count(is_so: Booleans) -> Integers:
         return np.add.reduceat(is_so, firsts, dtype=np.int32)

@@ -1,17 +1,20 @@
 """Reads one file, whole or as it grows, in whichever format its contents show."""
 
+import gzip
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from math import inf
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO, TypeVar, cast
 
 from edged_drivers.blocks import Block
 from edged_drivers.driver import (
     HEAD_BYTES,
     Clock,
+    Decoded,
     Decoder,
     FileFormat,
     Format,
@@ -20,10 +23,14 @@ from edged_drivers.driver import (
     damage_in,
 )
 from edged_drivers.errors import DriverError, Incomplete, OtherFormat
+from edged_drivers.isolation import CPU_LIMIT_S, MEMORY_LIMIT_BYTES, run_isolated
 from edged_drivers.transports.time_jumps import TimeJumpFilter
 
 CHUNK_BYTES = 1 << 20
 MAX_WHOLE_FILE_BYTES = 2_000_000_000
+MAX_UNZIPPED_BYTES = 500_000_000
+_SLOWEST_BYTES_S = 2_000_000  # of an isolated decoder, on a small PC
+_GZIP_MAGIC = b"\x1f\x8b"
 _TAIL_BYTES = 64
 
 T = TypeVar("T")
@@ -34,7 +41,10 @@ class UnknownFormat(DriverError):
 
 
 class FileReader:
-    """Opens, reads and closes at every call, so that it holds no lock on a Windows share."""
+    """Opens, reads and closes at every call, so that it holds no lock on a Windows share.
+
+    A gzipped file does not grow, so it is read whole in any format.
+    """
 
     def __init__(
         self,
@@ -51,12 +61,14 @@ class FileReader:
         self.tail_crc = 0  # of the bytes before `offset`: tells a replaced file from a grown one
         self._formats, self._latest_s = formats, latest_s
         self._decoder: Decoder | None = None
+        self._is_zipped = False
         self._leaps = TimeJumpFilter(self._latest_s)
         self._whole_damage = self._damage_reported = 0
 
     def look(self) -> None:
         """Recognise a new or changed file, and set `next_s`. Delivers nothing."""
-        with self.path.open("rb") as file:
+        with _opened(self.path) as file:
+            self._is_zipped = isinstance(file, gzip.GzipFile)
             if self.offset and _tail_crc(file, self.offset) != self.tail_crc:
                 self.offset, self._decoder, self.format = 0, None, None
             if self.offset and self._decoder:
@@ -66,20 +78,23 @@ class FileReader:
             head = file.read(HEAD_BYTES)
             if isinstance(found := self._candidates(head)[0], StreamFormat):
                 self.format = found
+                if self._is_zipped:
+                    _checked_size(file)
+                    file.seek(len(head))
                 first_s = _first_stream_time_s(found.decoder(self._origin(found)), head, file)
             else:
-                first_s = self._whole(file, _first_whole_time_s)
+                first_s = self._whole(file, head, _first_time_of)
             self.next_s = max(first_s, self.newest_s) if self.offset else first_s
 
     def read(self) -> list[Block]:
         """The next piece of what `look` found."""
         first_s, self.next_s = self.next_s, inf
-        with self.path.open("rb") as file:
-            if isinstance(self.format, StreamFormat):
+        with _opened(self.path) as file:
+            if isinstance(self.format, StreamFormat) and not self._is_zipped:
                 blocks = self._read_stream(self.format, file)
                 self.newest_s = first_s if self.newest_s == -inf else self.newest_s
             else:
-                decoded = self._whole(file, _decode_whole)
+                decoded = self._decode_all(file)
                 self._leaps, self._whole_damage = TimeJumpFilter(self._latest_s), damage_in(decoded)
                 blocks = self._leaps.sift(decoded) + self._leaps.finish()
                 # A file that was written again repeats what it held before.
@@ -94,7 +109,7 @@ class FileReader:
 
     def finish(self) -> list[Block]:
         """The file will not grow: its last records, or Incomplete if it was cut off."""
-        if not isinstance(self.format, StreamFormat):
+        if not isinstance(self.format, StreamFormat) or self._is_zipped:
             return []
         with self.path.open("rb") as file:
             decoder, self._decoder = self._resumed(self.format, file), None
@@ -102,21 +117,18 @@ class FileReader:
 
     def decode_all(self) -> tuple[Format, list[Block], int]:
         """Every record as it stands. If the file is cut off, Incomplete carries those before."""
-        with self.path.open("rb") as file:
-            found = self._candidates(file.read(HEAD_BYTES))[0]
-            if isinstance(found, FileFormat):
-                decoded = self._whole(file, _decode_whole)
-                return self.format or found, list(decoded), damage_in(decoded)
-            self.format = found
-            file.seek(0)
-            decoder = found.decoder(self._origin(found))
-            chunks = iter(partial(file.read, CHUNK_BYTES), b"")
-            blocks = [block for chunk in chunks for block in decoder.feed(chunk)]
-            try:
-                return found, [*blocks, *decoder.finish()], decoder.damaged
-            except Incomplete as error:
-                error.blocks = blocks
-                raise
+        with _opened(self.path) as file:
+            decoded = self._decode_all(file)
+        assert self.format is not None
+        return self.format, list(decoded), damage_in(decoded)
+
+    def unused_columns(self) -> list[str]:
+        """Of a table whose format is known by now: the titles of the columns that are not read."""
+        if not isinstance(self.format, StreamFormat):
+            return []
+        with _opened(self.path) as file:
+            head = file.read(HEAD_BYTES)
+        return list(self.format.unused_columns(head, self._origin(self.format)))
 
     def new_damage(self) -> int:
         """Damaged records since the last call."""
@@ -125,6 +137,21 @@ class FileReader:
         )
         new, self._damage_reported = max(total - self._damage_reported, 0), total
         return new
+
+    def _decode_all(self, file: BinaryIO) -> Sequence[Block]:
+        found = self._candidates(head := file.read(HEAD_BYTES))[0]
+        if isinstance(found, FileFormat):
+            return self._whole(file, head, lambda each: each.decode)
+        self.format = found
+        _checked_size(file)
+        decoder = found.decoder(self._origin(found))
+        chunks = iter(partial(file.read, CHUNK_BYTES), b"")
+        blocks = [block for chunk in chunks for block in decoder.feed(chunk)]
+        try:
+            return Decoded([*blocks, *decoder.finish()], decoder.damaged)
+        except Incomplete as error:
+            error.blocks = blocks
+            raise
 
     def _resumed(self, found: StreamFormat, file: BinaryIO) -> Decoder:
         """A decoder's state is not stored: the bytes that were already used bring it back."""
@@ -156,25 +183,74 @@ class FileReader:
             raise UnknownFormat(f"it is in no known format (it starts with {head[:12]!r})")
         return sorted(candidates, key=lambda found: found is not self.format)
 
-    def _whole(self, file: BinaryIO, use: Callable[[FileFormat, bytes, Origin], T]) -> T:
-        if (size := file.seek(0, 2)) > MAX_WHOLE_FILE_BYTES:
-            raise DriverError(f"it has {size:,} bytes, over the limit of {MAX_WHOLE_FILE_BYTES:,}")
-        file.seek(0)
-        try:
-            data = file.read(size)
-        except MemoryError:
-            raise DriverError(f"its {size:,} bytes do not fit into this PC's memory") from None
-        for found in self._candidates(data[:HEAD_BYTES]):
+    def _whole(
+        self,
+        file: BinaryIO,
+        head: bytes,
+        job_of: Callable[[FileFormat], Callable[[bytes, Origin], T]],
+    ) -> T:
+        size, others = _checked_size(file), []
+        cpu_s, memory_bytes = CPU_LIMIT_S + size / _SLOWEST_BYTES_S, MEMORY_LIMIT_BYTES + size
+        for found in self._candidates(head):
             if isinstance(found, FileFormat):
+                self.format = found
+                origin = self._origin(found)
+                job = partial(_use_file, self.path.absolute(), size, job_of(found), origin)
                 try:
-                    self.format = found
-                    return use(found, data, self._origin(found))
-                except OtherFormat:
+                    if found.is_isolated:
+                        return run_isolated(job, cpu_s=cpu_s, memory_bytes=memory_bytes)
+                    return job()
+                except OtherFormat as other:
                     self.format = None
-        raise UnknownFormat("its contents are in no known format")
+                    others.append(other)
+        what = next((f"it is {other.found}" for other in others if other.found), "")
+        raise UnknownFormat(
+            f"{what + ', which is' if what else 'its contents are'} in no known format: "
+            + "; ".join(dict.fromkeys(map(str, others)))
+        )
 
     def _origin(self, found: Format) -> Origin:
-        return replace(self._formats[found], file_name=self.path.name)
+        name = self.path.stem if self.path.suffix.lower() == ".gz" else self.path.name
+        return replace(self._formats[found], file_name=name)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[BinaryIO]:
+    with path.open("rb") as file:
+        if not file.peek(2).startswith(_GZIP_MAGIC):
+            yield file
+            return
+        try:
+            with gzip.open(file) as unzipped:
+                yield cast(BinaryIO, unzipped)
+        except EOFError:
+            raise Incomplete("it is gzipped, and cut off") from None
+        except (gzip.BadGzipFile, zlib.error) as error:
+            raise Incomplete(f"it is gzipped, and corrupt or being copied ({error})") from None
+
+
+def _checked_size(file: BinaryIO) -> int:
+    """Leaves the file at its start. A gzipped one is counted in pieces, as it may be a bomb."""
+    if isinstance(file, gzip.GzipFile):
+        size = file.tell()
+        while size <= MAX_UNZIPPED_BYTES and (piece := file.read(CHUNK_BYTES)):
+            size += len(piece)
+        if size > MAX_UNZIPPED_BYTES:
+            raise DriverError(f"it unzips to over {MAX_UNZIPPED_BYTES:,} bytes: unzip it first")
+    elif (size := file.seek(0, 2)) > MAX_WHOLE_FILE_BYTES:
+        raise DriverError(f"it has {size:,} bytes, over the limit of {MAX_WHOLE_FILE_BYTES:,}")
+    file.seek(0)
+    return size
+
+
+def _use_file(path: Path, size: int, use: Callable[[bytes, Origin], T], origin: Origin) -> T:
+    """The file is read here, so that an isolated format's bytes are only in its own process."""
+    try:
+        with _opened(path) as file:
+            data = file.read(size)
+    except MemoryError:
+        raise DriverError(f"its {size:,} bytes do not fit into this PC's memory") from None
+    return use(data, origin)
 
 
 def since(block: Block, start_s: float) -> Block:
@@ -194,14 +270,14 @@ def _tail_crc(file: BinaryIO, offset: int) -> int:
     return zlib.crc32(file.read(offset - start))
 
 
-def _decode_whole(found: FileFormat, data: bytes, origin: Origin) -> Sequence[Block]:
-    return found.decode(data, origin)
+def _first_time_of(found: FileFormat) -> Callable[[bytes, Origin], float]:
+    return found.first_time_s or partial(_earliest_decoded_s, found.decode)
 
 
-def _first_whole_time_s(found: FileFormat, data: bytes, origin: Origin) -> float:
-    if found.first_time_s:
-        return found.first_time_s(data, origin)
-    return earliest_s(found.decode(data, origin))
+def _earliest_decoded_s(
+    decode: Callable[[bytes, Origin], Sequence[Block]], data: bytes, origin: Origin
+) -> float:
+    return earliest_s(decode(data, origin))
 
 
 def _first_stream_time_s(decoder: Decoder, head: bytes, file: BinaryIO) -> float:

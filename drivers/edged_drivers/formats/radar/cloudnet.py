@@ -23,24 +23,33 @@ def _times(dataset: "Dataset") -> Floats:
     if {"Zh", "range", "time"} <= names:
         return netcdf.unix_times(dataset)
     file_type = netcdf.text_attribute(dataset, "cloudnet_file_type")
-    # Its radiometer files with brightness temperatures are E-PROFILE's format.
-    if "tb" not in names and (file_type or "target_classification" in names):
+    # Its brightness temperatures and its forecasts have formats of their own.
+    if (
+        "tb" not in names
+        and file_type != "model"
+        and (file_type or "target_classification" in names)
+    ):
         raise PassedOver(f"a Cloudnet {file_type[:40] or 'classification'} product")
-    raise OtherFormat("it is not a Cloudnet radar file")
+    raise OtherFormat("a Cloudnet radar file has Zh, range and time")
 
 
 def _decode(data: bytes) -> list[Radar]:
     with netcdf.open_dataset(data) as dataset:
         time_s, range_m = _times(dataset), netcdf.axis(dataset, "range")
         shape = (len(time_s), len(range_m))
-        dbz = netcdf.measured(dataset, "Zh", shape)
         is_measured = np.ones(len(time_s), np.bool_)
         if "zenith_angle" in dataset.variables:
             tilt_deg = netcdf.floats(dataset, "zenith_angle", time_s.shape)
             # Radars that cannot be steered leave it missing.
             is_measured = radar_gates.is_vertical(90 - tilt_deg) | np.isnan(tilt_deg).all()
-        ratio_db = netcdf.measured(dataset, "ldr", shape) if "ldr" in dataset.variables else None
-    return [radar_gates.profiles(time_s, range_m, dbz, is_measured, ratio_db)]
+
+        def piece(rows: slice) -> Radar:
+            dbz = netcdf.measured(dataset, "Zh", shape, rows)
+            has_ratio = "ldr" in dataset.variables
+            ratio_db = netcdf.measured(dataset, "ldr", shape, rows) if has_ratio else None
+            return radar_gates.profiles(time_s[rows], range_m, dbz, is_measured[rows], ratio_db)
+
+        return [piece(rows) for rows in netcdf.pieces(dataset, "Zh")]
 
 
 def encode(block: Radar) -> bytes:

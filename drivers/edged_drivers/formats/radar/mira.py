@@ -14,15 +14,26 @@ from edged_drivers.samples import Radar
 if TYPE_CHECKING:
     from netCDF4 import Dataset
 
-# Both limits are those of CloudnetPy.
-_LEAST_SNR = 10 ** (-17 / 10)
-_LEAST_POWER_W = 5.0
+_LEAST_SNR = 10 ** (-17 / 10)  # as in CloudnetPy
+_LEAST_POWER_W = 0.5  # a MIRA-35C sends 1.5 to 2 W, and the others about 25
+# Reflectivity, SNR and depolarisation, all linear. The first set that a file has is used.
+_MOMENTS = (
+    ("Zh2l", "SNRh2l", "LDRh2l"),  # in STSR mode, where LDRg is no depolarisation
+    ("Ze", "SNR", ""),  # only in .mmclx: the radar has taken the insects out
+    ("Zg", "SNRg", "LDRg"),
+)
 _UNWRITTEN_GATES = bytes(32)
 
 
+def _moments(dataset: "Dataset") -> tuple[str, str, str]:
+    for names in _MOMENTS:
+        if {*names[:2], "range", "time"} <= dataset.variables.keys():
+            return names
+    raise OtherFormat("a MIRA radar's file has Zg, SNRg, range and time")
+
+
 def _times(dataset: "Dataset") -> Floats:
-    if not {"Zg", "SNRg", "range", "time"} <= dataset.variables.keys():
-        raise OtherFormat("it is not a MIRA radar's file")
+    _moments(dataset)
     time_s = netcdf.unix_times(dataset, units=netcdf.UNIX_TIME)  # its own units say only "Seconds"
     if "microsec" in dataset.variables:
         time_s += np.nan_to_num(netcdf.floats(dataset, "microsec", time_s.shape)).clip(0, 1e6) / 1e6
@@ -42,8 +53,8 @@ def _is_measured(dataset: "Dataset", count: int) -> Booleans:
     return is_measured
 
 
-def _linear(dataset: "Dataset", name: str, shape: tuple[int, int]) -> Floats:
-    values = netcdf.measured(dataset, name, shape)
+def _linear(dataset: "Dataset", name: str, shape: tuple[int, int], rows: slice) -> Floats:
+    values = netcdf.measured(dataset, name, shape, rows)
     if not values.all() and _UNWRITTEN_GATES in values.tobytes():  # a copy can leave holes too
         raise Incomplete(netcdf.UNWRITTEN)
     return values
@@ -60,16 +71,16 @@ def _decode(data: bytes) -> list[Radar]:
     with netcdf.open_dataset(data) as dataset:
         time_s, range_m = _times(dataset), netcdf.axis(dataset, "range")
         shape = (len(time_s), len(range_m))
-        # Only .mmclx has Ze, from which the radar has taken insects. All of these are linear.
-        is_free_of_insects = {"Ze", "SNR"} <= dataset.variables.keys()
-        z, snr = ("Ze", "SNR") if is_free_of_insects else ("Zg", "SNRg")
-        dbz = _decibels(_linear(dataset, z, shape))
-        np.copyto(dbz, -np.inf, where=_linear(dataset, snr, shape) < _LEAST_SNR)
-        is_measured = _is_measured(dataset, len(time_s))
-        ratio_db = None
-        if "LDRg" in dataset.variables and not is_free_of_insects:
-            ratio_db = _decibels(_linear(dataset, "LDRg", shape))
-    return [radar_gates.profiles(time_s, range_m, dbz, is_measured, ratio_db)]
+        (z, snr, ratio), is_measured = _moments(dataset), _is_measured(dataset, len(time_s))
+
+        def piece(rows: slice) -> Radar:
+            dbz = _decibels(_linear(dataset, z, shape, rows))
+            np.copyto(dbz, -np.inf, where=_linear(dataset, snr, shape, rows) < _LEAST_SNR)
+            has_ratio = ratio in dataset.variables
+            ratio_db = _decibels(_linear(dataset, ratio, shape, rows)) if has_ratio else None
+            return radar_gates.profiles(time_s[rows], range_m, dbz, is_measured[rows], ratio_db)
+
+        return [piece(rows) for rows in netcdf.pieces(dataset, z)]
 
 
 def encode(block: Radar) -> bytes:

@@ -117,7 +117,7 @@ class _Decoder:
             data, at
         )
         if not (
-            0 <= state <= 4
+            0 <= state <= 6
             and 1 <= count <= _MOST_MOMENTS
             and cut <= len(self._cuts)
             and abs(seconds - self._start_s) <= _LONGEST_TASK_S

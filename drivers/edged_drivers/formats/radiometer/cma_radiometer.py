@@ -16,17 +16,17 @@ from edged_drivers.errors import DriverError, PassedOver
 from edged_drivers.formats import other_files
 from edged_drivers.formats.radiometer import radiometer_text
 from edged_drivers.local_time import required_zone, utc_from_local
-from edged_drivers.samples import Brightness, Surface
+from edged_drivers.samples import Brightness, Infrared, Surface
 from edged_drivers.transports.ports import over_port
 from edged_drivers.units import ZERO_CELSIUS_K
 
 _FIRST_TITLES = "Record,DateTime,SurTem(℃),SurHum(%),SurPre(hPa),Tir(℃),Rain,QCFlag,Az(deg),El(deg)"
 _VERSION = re.compile(r"MWR *, *\d+(\.\d+)?[, ]*$", re.IGNORECASE)
 _TITLES = re.compile(r"record *, *datetime *,", re.IGNORECASE)
-_STATION = re.compile(r"\w+ *(, *-?[\d.]+ *){3},[^,]*, *\d+[, ]*$")
+_STATION = re.compile(r"\w+ *(, *[-+]?[\d.]+ *){3},[^,]*, *\d+[, ]*$")
 _RECORD = re.compile(r"[\d.]* *,[^,]*\d:\d\d")
 _CHANNEL = re.compile(rf"(?:ch|tb|bt)?[ _]*{radiometer_text.FREQUENCY}(?: *\(?(?:ghz|k)\)?)?")
-_SCALARS = ("surtem", "surhum", "surpre", "rain", "qcflag", "az", "el")
+_SCALARS = ("surtem", "surhum", "surpre", "tir", "rain", "qcflag", "az", "el")
 _WRONG = 2  # a quality code; such values are written all the same
 _RAIN_TEST = 2  # of the five digits in QCFlag_BT
 
@@ -109,7 +109,11 @@ class _Decoder(rows.RowDecoder):
             pressure_hpa=scalars["surpre"],
         )
         has_weather = ~np.isnan([scalars[name] for name in _SCALARS[:3]]).all(axis=0)
-        return [brightness, weather[has_weather & ~is_wrong]]
+        sky = Infrared.of(
+            time_s[kept], scalars["tir"] + ZERO_CELSIUS_K, elevation_deg=scalars["el"]
+        )
+        has_sky = ~np.isnan(sky.sky_temperature_k[:, 0])
+        return [brightness, weather[has_weather & ~is_wrong], sky[has_sky & ~is_wrong]]
 
 
 def _failed_tests(codes: list[str]) -> Booleans:
@@ -126,15 +130,24 @@ def _recognises(head: bytes) -> bool:
 
 
 def encode(
-    block: Brightness, weather: Surface | None = None, *, zone: ZoneInfo | None = None
+    block: Brightness,
+    weather: Surface | None = None,
+    sky_k: Floats | None = None,
+    *,
+    zone: ZoneInfo | None = None,
 ) -> bytes:
-    """A RAW file, stamped in `zone` or else UTC. `weather` has a record for each of the block's."""
-    return b"".join(encode_parts(block, weather, zone=zone))
+    """A RAW file, stamped in `zone` or else UTC. Each spectrum has its weather and infrared."""
+    return b"".join(encode_parts(block, weather, sky_k, zone=zone))
 
 
 def encode_parts(
-    block: Brightness, weather: Surface | None = None, *, zone: ZoneInfo | None = None
+    block: Brightness,
+    weather: Surface | None = None,
+    sky_k: Floats | None = None,
+    *,
+    zone: ZoneInfo | None = None,
 ) -> tuple[bytes, bytes]:
+    sky_k = block.time_s * np.nan if sky_k is None else sky_k
     weather = Surface.of(block.time_s) if weather is None else weather
     station = f"00000,0.0000,0.0000,0.0,EDGED,{len(block.frequency_ghz)}"
     table = [
@@ -143,7 +156,8 @@ def encode_parts(
         rows.spell(weather.temperature_k - ZERO_CELSIUS_K, ".2f", "-"),
         rows.spell(weather.relative_humidity_percent, ".2f", "-"),
         rows.spell(weather.pressure_hpa, ".2f", "-"),
-        [f"-,{rain:d},0" for rain in block.rain.tolist()],
+        rows.spell(sky_k - ZERO_CELSIUS_K, ".2f", "-"),
+        [f"{rain:d},0" for rain in block.rain.tolist()],
         *(
             rows.spell(v, ".3f", "-")
             for v in (block.azimuth_deg, block.elevation_deg, *block.tb_k.T)

@@ -8,8 +8,8 @@ from edged_drivers import netcdf
 from edged_drivers.blocks import Block, Booleans, Floats
 from edged_drivers.driver import Driver
 from edged_drivers.errors import DriverError, Incomplete, OtherFormat, PassedOver
-from edged_drivers.formats.radiometer import radiometer_text
-from edged_drivers.samples import Brightness, Housekeeping, Surface
+from edged_drivers.formats.radiometer import radiometer_text, rpg_values
+from edged_drivers.samples import Brightness, Housekeeping, Infrared, Surface
 from edged_drivers.units import find_unit
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def _times(dataset: "Dataset") -> Floats:
         return netcdf.unix_times(dataset)
     if names & _LEVEL_2 and names & {"station_altitude", "altitude"}:
         raise PassedOver("a level 2 product")
-    raise OtherFormat("it is not an E-PROFILE radiometer file")
+    raise OtherFormat("an E-PROFILE radiometer file has tb, frequency and time")
 
 
 def _first_of(dataset: "Dataset", *names: str) -> str:
@@ -58,6 +58,21 @@ def _weather(dataset: "Dataset", time_s: Floats, ends_in_zeros: bool) -> Surface
             is_usable = (abs(values) < 1e9) & ((values != 0) | (quantity not in _NEVER_ZERO))
             measured[quantity] = unit.to_standard(np.where(is_usable, values, np.nan))
     return Surface.of(time_s, **measured)
+
+
+def _infrared(dataset: "Dataset", spectra: Brightness) -> list[Infrared]:
+    if "irt" not in dataset.variables:
+        return []
+    sky_k, wavelength_um = netcdf.floats(dataset, "irt"), np.array([np.nan])
+    if "ir_wavelength" in dataset.variables:
+        stated = netcdf.floats(dataset, "ir_wavelength").astype(np.float64).ravel()
+        wavelength_um = np.where(stated < 1e-3, stated * 1e6, stated).round(4)  # ACTRIS has metres
+    elevation_deg = spectra.elevation_deg
+    if name := _first_of(dataset, "ir_ele", "ir_elevation_angle"):
+        stated_deg = netcdf.floats(dataset, name, elevation_deg.shape)
+        elevation_deg = rpg_values.infrared_elevation(stated_deg)
+    block = Infrared.of(spectra.time_s, sky_k, wavelength_um, elevation_deg)
+    return [block[np.asarray((block.sky_temperature_k > 0).any(axis=1))]]
 
 
 def _housekeeping(spectra: Brightness, is_failed: Booleans) -> Housekeeping:
@@ -102,16 +117,18 @@ def _decode(data: bytes) -> list[Block]:
             else time_s * np.nan,
             rain=(flags & _RAIN).any(axis=1) | (weather.rain_rate_mm_h > 0),
         )
+        infrared = _infrared(dataset, spectra)
     has_weather = ~np.isnan([getattr(weather, name) for name in _WEATHER]).all(axis=0)
     return [
         spectra,
         weather[np.asarray(has_weather)],
         _housekeeping(spectra, flags & _RECEIVER_FAILED != 0),
+        *infrared,
     ]
 
 
-def encode(block: Brightness, weather: Surface | None = None) -> bytes:
-    """A 1C01 file. `weather` has a record for each of the block's."""
+def encode(block: Brightness, weather: Surface | None = None, sky_k: Floats | None = None) -> bytes:
+    """A 1C01 file. Each spectrum has its weather and its infrared temperature."""
 
     def stored(values: Floats) -> Floats:
         return np.where(np.isnan(values), _FILL, values).astype(np.float32)
@@ -129,6 +146,8 @@ def encode(block: Brightness, weather: Surface | None = None) -> bytes:
     if weather is not None:
         for quantity, (unit, name, *_) in _WEATHER.items():
             variables[name] = (time, stored(getattr(weather, quantity)), unit)
+    if sky_k is not None:
+        variables["irt"] = (("time", "ir_wavelength"), stored(sky_k[:, None]), "K")
     return netcdf.write(variables, {"Conventions": "CF-1.8", "title": "MWR level 1"})
 
 

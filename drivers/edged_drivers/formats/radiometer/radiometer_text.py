@@ -8,7 +8,7 @@ import numpy as np
 from edged_drivers.blocks import Floats
 from edged_drivers.driver import Origin
 from edged_drivers.errors import DriverError
-from edged_drivers.formats.radiometer.rpg import MAX_CHANNELS
+from edged_drivers.formats.radiometer.rpg_values import MAX_CHANNELS
 from edged_drivers.transports.links import PortSettings
 
 FREQUENCY = r"([0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?)"  # in a lower-case title

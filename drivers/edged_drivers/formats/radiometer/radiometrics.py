@@ -13,20 +13,21 @@ from typing import NamedTuple
 import numpy as np
 
 from edged_drivers import rows, stamps
-from edged_drivers.blocks import Block
+from edged_drivers.blocks import Block, Floats
 from edged_drivers.driver import Driver, Origin, StreamFormat
 from edged_drivers.errors import DriverError, PassedOver
 from edged_drivers.formats import other_files
 from edged_drivers.formats.radiometer import radiometer_text
-from edged_drivers.samples import Brightness, Surface
+from edged_drivers.samples import Brightness, Infrared, Surface
 from edged_drivers.transports.ports import over_port
 
 _TITLES = re.compile(r"record *, *date/time *, *(\d{2,3})(?:\.0)? *,", re.IGNORECASE)
 _RECORD = re.compile(r"[\d.]* *,[^,]*\d:\d\d[^,]*, *\d{1,3}(?:\.0)? *,", re.ASCII)
-_LEVEL_1_TYPE = re.compile(r"[^,]*, *\d\d/\d\d/[^,]*, *[45]1 *,")
+# Type 99 is free text. Level 0 and tip files start with pages of it, and are told by their titles.
+_USUAL_TYPE = re.compile(r"[^,]*, *\d\d/\d\d/[^,]*, *(?:41|51|99) *,")
 _CHANNEL = re.compile(f"ch *{radiometer_text.FREQUENCY}")
 _WEATHER = {"tamb": "temperature_k", "rh": "relative_humidity_percent", "pres": "pressure_hpa"}
-_SCALARS = (*_WEATHER, "rain", "az", "el")
+_SCALARS = (*_WEATHER, "tir", "rain", "az", "el")
 _WEATHER_TITLES = "Record,Date/Time,40,Tamb(K),Rh(%),Pres(mb),Tir(K),Rain"
 _SPECTRUM_TITLES = "Record,Date/Time,50,Az(deg),El(deg),TkBB(K)"
 _BOTH, _WEATHER_ONLY, _SPECTRUM_ONLY = 10, 40, 50  # decades of types
@@ -63,6 +64,8 @@ class _Spectrum(NamedTuple):
 class _Decoder(rows.RowDecoder):
     def __init__(self, origin: Origin) -> None:
         super().__init__()
+        if re.search(r"_(lv0|tip)\.csv$", origin.file_name, re.IGNORECASE):
+            raise PassedOver("raw voltages, or calibrations")
         self._origin = origin
         self._layouts: dict[int, _Layout] = {}
         self._stamps = stamps.StampReader(day_first=False)
@@ -81,7 +84,7 @@ class _Decoder(rows.RowDecoder):
         return True
 
     def decode_rows(self, lines: list[str]) -> list[Block]:
-        spectra, weather = [], []
+        spectra, weather, sky = [], [], []
         for row in lines:
             if (record := self._read(row)) is None:
                 continue
@@ -90,16 +93,20 @@ class _Decoder(rows.RowDecoder):
                 self._rain_until_s = time_s + _RAIN_LASTS_S if scalars["rain"] > 0 else -inf
             if not all(map(isnan, air := [scalars.get(name, nan) for name in _WEATHER])):
                 weather.append([time_s, *air])
+            if scalars.get("tir", nan) > 0:  # an instrument without the thermometer writes 0
+                sky.append([time_s, scalars["tir"], scalars.get("el", 90)])
             self._in_use.update(channel for channel, value in tb_k.items() if not isnan(value))
             if channels := tuple(channel for channel in tb_k if channel in self._in_use):
                 pointing = scalars.get("el", nan), scalars.get("az", nan)
                 values, rain = [tb_k[channel] for channel in channels], time_s < self._rain_until_s
                 spectra.append(_Spectrum(channels, values, time_s, *pointing, rain))
         times_s, *columns = np.array(weather).reshape(-1, 1 + len(_WEATHER)).T
+        sky_s, sky_k, sky_deg = np.array(sky).reshape(-1, 3).T
         runs = groupby(spectra, lambda spectrum: spectrum.frequency_ghz)
         return [
             *(_brightness(list(run)) for _, run in runs),
             Surface.of(times_s, **dict(zip(_WEATHER.values(), columns, strict=True))),
+            Infrared.of(sky_s, sky_k, elevation_deg=sky_deg),
         ]
 
     def _read(self, row: str) -> tuple[float, dict[str, float], dict[float, float]] | None:
@@ -157,25 +164,28 @@ def _brightness(spectra: list[_Spectrum]) -> Brightness:
 
 def _recognises(head: bytes) -> bool:
     found = rows.head_rows(head)
-    untitled = sum(bool(_RECORD.match(row) and _LEVEL_1_TYPE.match(row)) for row in found)
+    untitled = sum(bool(_RECORD.match(row) and _USUAL_TYPE.match(row)) for row in found)
     return (any(map(_TITLES.match, found)) or untitled > 1) and not other_files.is_level_2(head)
 
 
-def encode(block: Brightness, weather: Surface | None = None) -> bytes:
-    """An lv1 file. `weather` has a record for each of the block's."""
-    return b"".join(encode_parts(block, weather))
+def encode(block: Brightness, weather: Surface | None = None, sky_k: Floats | None = None) -> bytes:
+    """An lv1 file. Each spectrum has its weather and its infrared temperature."""
+    return b"".join(encode_parts(block, weather, sky_k))
 
 
-def encode_parts(block: Brightness, weather: Surface | None = None) -> tuple[bytes, bytes]:
+def encode_parts(
+    block: Brightness, weather: Surface | None = None, sky_k: Floats | None = None
+) -> tuple[bytes, bytes]:
+    sky_k = block.time_s * nan if sky_k is None else sky_k
     weather = Surface.of(block.time_s) if weather is None else weather
     channels = ",".join(f" Ch {frequency:7.3f}" for frequency in block.frequency_ghz)
     header = [f"{_WEATHER_TITLES},DataQuality", f"{_SPECTRUM_TITLES},{channels},DataQuality"]
-    lines = []
+    columns, lines = [*(getattr(weather, name) for name in _WEATHER.values()), sky_k], []
     for at, stamp in enumerate(stamps.spell(block.time_s, "%m/%d/%y %H:%M:%S")):
-        air = rows.spell([getattr(weather, name)[at] for name in _WEATHER.values()], "9.4f")
+        air = rows.spell([values[at] for values in columns], "9.4f")
         angles = rows.spell([block.azimuth_deg[at], block.elevation_deg[at]], "6.2f")
         sky = [*angles, "", *rows.spell(block.tb_k[at], "7.3f")]
-        lines.append(f"{2 * at + 1:6d},{stamp},41,{','.join(air)},,{int(block.rain[at])},1")
+        lines.append(f"{2 * at + 1:6d},{stamp},41,{','.join(air)},{int(block.rain[at])},1")
         lines.append(f"{2 * at + 2:6d},{stamp},51,{','.join(sky)},0")
     return rows.as_bytes(header), rows.as_bytes(lines)
 
@@ -183,7 +193,7 @@ def encode_parts(block: Brightness, weather: Surface | None = None) -> tuple[byt
 FORMAT = StreamFormat(name="radiometrics-lv1", recognises=_recognises, decoder=_Decoder)
 DRIVER = Driver(
     kinds=("radiometer", "surface"),
-    formats=(FORMAT, other_files.LEVEL_2),
+    formats=(FORMAT, other_files.LEVEL_2, other_files.RADIOMETRICS_STATUS),
     wait_s=radiometer_text.WAIT_S,
     settings=radiometer_text.ChannelSettings,
     connect=over_port(FORMAT),

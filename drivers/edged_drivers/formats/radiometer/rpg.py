@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 from edged_drivers.blocks import Block, Floats
 from edged_drivers.driver import Driver, Origin, StreamFormat
 from edged_drivers.errors import DriverError, Incomplete, PassedOver
+from edged_drivers.formats.radiometer import rpg_netcdf, rpg_values
 from edged_drivers.formats.radiometer.rpg_records import RecordFinder, Records
+from edged_drivers.formats.radiometer.rpg_values import MAX_CHANNELS
 from edged_drivers.local_time import required_zone, utc_from_local
 from edged_drivers.samples import Brightness, Housekeeping, Infrared, Scan, Surface
 from edged_drivers.units import ZERO_CELSIUS_K
@@ -25,7 +27,6 @@ BRT_CODE, MET_CODE, IRT_CODE, HKD_CODE = 666000, 599658944, 671112000, 837854832
 BLB_CODE, BLS_CODE = 567845848, 567846000
 RAIN_BIT = 16  # of the status word
 KM_H_PER_M_S = 3.6
-MAX_CHANNELS = 128
 
 _BRT_FLOAT_ANGLE_CODE, _MET_PLAIN_CODE = 666666, 599658943
 _IRT_PLAIN_CODE, _IRT_FLOAT_ANGLE_CODE = 671112495, 671112496
@@ -64,21 +65,7 @@ def _count(header: bytes, offset: int, what: str = "channels") -> int:
 def _axis(header: bytes, offset: int, count: int | None = None) -> Floats:
     """The frequencies or wavelengths after the word at `offset`, which by default counts them."""
     count = count or _count(header, offset)
-    values = np.array(struct.unpack_from(f"<{count}f", header, offset + 4))
-    if not ((values > 0) & (values < 1000)).all():
-        raise DriverError("its header is corrupt: a channel has an impossible frequency")
-    return values.round(4)
-
-
-def decode_angles(coded: NDArray[Any]) -> tuple[Floats, Floats]:
-    """Elevation and azimuth in degrees, from RPG's integer or its older float packing."""
-    value = coded.astype(np.float64)
-    if coded.dtype.kind == "i":
-        return np.sign(value) * (abs(value) // 100_000) / 100, abs(value) % 100_000 / 100
-    past_100 = value >= 1e6
-    value -= 1e6 * past_100
-    azimuth_deg = np.floor(abs(value) / 100) / 10
-    return value - np.sign(value) * 1000 * azimuth_deg + 100 * past_100, azimuth_deg
+    return rpg_values.checked_axis(np.array(struct.unpack_from(f"<{count}f", header, offset + 4)))
 
 
 def _brt(header: bytes) -> _Layout:
@@ -86,7 +73,7 @@ def _brt(header: bytes) -> _Layout:
     frequency_ghz = _axis(header, 12)
 
     def block(time_s: Floats, records: Records) -> Block:
-        elevation_deg, azimuth_deg = decode_angles(records["angle"])
+        elevation_deg, azimuth_deg = rpg_values.decode_angles(records["angle"])
         return Brightness(
             time_s=time_s,
             frequency_ghz=frequency_ghz,
@@ -101,32 +88,6 @@ def _brt(header: bytes) -> _Layout:
     return _Layout(16 + 12 * channels, time_reference, fields, block)
 
 
-def scan_angles(coded: Floats) -> tuple[Floats, Floats]:
-    """Elevation and azimuth from a scan's list of angles, which seldom holds an azimuth."""
-    with np.errstate(invalid="ignore"):
-        elevation_deg, azimuth_deg = decode_angles(coded.astype(np.float64))
-    if not ((elevation_deg > -90) & (elevation_deg <= 180)).all():
-        raise DriverError("its header is corrupt: a scan has an impossible elevation")
-    # Some versions add 100,000 to every angle, which reads as an azimuth of 100.
-    return elevation_deg.round(1), np.where(np.isin(azimuth_deg, (0, 100)), np.nan, azimuth_deg)
-
-
-def whole_scans(
-    time_s: Floats, flag: NDArray[Any], frequency_ghz: Floats, tb_k: Floats, angles: Floats
-) -> Scan:
-    """From BLB records: `tb_k` is (scan, channel, angle), with the air's temperature last."""
-    elevation_deg, azimuth_deg = scan_angles(angles)
-    is_far_side = (flag >> 1 & 3 == 1)[:, None]  # 2 is the mean of both sides
-    return Scan.of_whole_scans(
-        time_s,
-        frequency_ghz,
-        tb_k[:, :, : len(angles)].swapaxes(1, 2),
-        np.where(is_far_side, 180 - elevation_deg, elevation_deg),
-        azimuth_deg,
-        flag & 1 == 1,
-    )
-
-
 def _scan_header(header: bytes) -> tuple[int, int, Floats, Floats]:
     """Its size, the time reference, the frequencies and the coded angles."""
     is_old = struct.unpack_from("<i", header)[0] == _BLB_OLD_CODE
@@ -138,7 +99,7 @@ def _scan_header(header: bytes) -> tuple[int, int, Floats, Floats]:
     offset += 4 + 4 * len(frequency_ghz)
     count = _count(header, offset, "angles")
     angles = np.array(struct.unpack_from(f"<{count}f", header, offset + 4))
-    scan_angles(angles)
+    rpg_values.scan_angles(angles)
     return offset + 4 + 4 * count, time_reference, frequency_ghz, angles
 
 
@@ -146,7 +107,7 @@ def _blb(header: bytes) -> _Layout:
     size, time_reference, frequency_ghz, angles = _scan_header(header)
 
     def block(time_s: Floats, records: Records) -> Block:
-        return whole_scans(time_s, records["flag"], frequency_ghz, records["tb"], angles)
+        return rpg_values.whole_scans(time_s, records["flag"], frequency_ghz, records["tb"], angles)
 
     fields = [("tb", "<f4", (len(frequency_ghz), len(angles) + 1))]
     return _Layout(size, time_reference, fields, block, _SCAN_PAUSE_S)
@@ -154,16 +115,16 @@ def _blb(header: bytes) -> _Layout:
 
 def _bls(header: bytes) -> _Layout:
     size, time_reference, frequency_ghz, angles = _scan_header(header)
-    listed_deg, _ = scan_angles(angles)
+    listed_deg, _ = rpg_values.scan_angles(angles)
     # The views come in the header's order, but the vendor labels them in the reverse order. The
     # labels still give each view's place in its scan, which a count would not after damage.
     (first_label,) = struct.unpack_from("<i", header, size + 9 + 4 * len(frequency_ghz))
-    first_deg = decode_angles(np.array([first_label]))[0][0]
+    first_deg = rpg_values.decode_angles(np.array([first_label]))[0][0]
     is_reversed = abs(first_deg - listed_deg[0]) > abs(first_deg - listed_deg[-1])
     labels_deg = listed_deg[::-1] if is_reversed else listed_deg
 
     def block(time_s: Floats, records: Records) -> Block:
-        label_deg, azimuth_deg = decode_angles(records["angle"])
+        label_deg, azimuth_deg = rpg_values.decode_angles(records["angle"])
         off_deg = abs(label_deg[:, None] - labels_deg)
         return Scan(
             time_s=time_s,
@@ -198,12 +159,6 @@ def _met(header: bytes) -> _Layout:
     return _Layout(offset + 4, time_reference, [(name, "<f4") for name in names], block)
 
 
-def infrared_elevation_deg(coded: NDArray[Any]) -> Floats:
-    """A thermometer whose angle is not kept says 0 or a little less, and looks at the zenith."""
-    elevation_deg, _ = decode_angles(coded)
-    return np.where((elevation_deg > -15) & (elevation_deg <= 0), 90, elevation_deg)
-
-
 def _irt(header: bytes) -> _Layout:
     code, _, _, _, time_reference = struct.unpack_from("<2i2fi", header)
     plain = code == _IRT_PLAIN_CODE
@@ -211,8 +166,10 @@ def _irt(header: bytes) -> _Layout:
 
     def block(time_s: Floats, records: Records) -> Block:
         sky_k = records["celsius"] + ZERO_CELSIUS_K
-        elevation_deg = 90.0 if plain else infrared_elevation_deg(records["angle"])
-        return Infrared.of(time_s, sky_k, wavelength_um, elevation_deg)
+        if plain:
+            return Infrared.of(time_s, sky_k)
+        stated_deg, _ = rpg_values.decode_angles(records["angle"])
+        return Infrared.of(time_s, sky_k, wavelength_um, rpg_values.infrared_elevation(stated_deg))
 
     count = len(wavelength_um)
     angle = ("angle", "<i4" if code == IRT_CODE else "<f4")
@@ -327,6 +284,6 @@ HKD = _format("rpg-hkd", _hkd, HKD_CODE)
 
 DRIVER = Driver(
     kinds=("radiometer", "housekeeping", "surface"),
-    formats=(BRT, BLB, BLS, MET, IRT, HKD, *map(_passed_over, _PASSED_OVER)),
+    formats=(BRT, BLB, BLS, MET, IRT, HKD, rpg_netcdf.FORMAT, *map(_passed_over, _PASSED_OVER)),
     wait_s=180,  # its own weather records pause for up to 86 s
 )

@@ -1,4 +1,4 @@
-"""The text copies that RPG's and Airda's programs make of their files: .BRT.ASC and .MET.ASC.
+"""The text copies that RPG's and Airda's programs make of their files: BRT, MET and IRT, as .ASC.
 
 Built from public readers, with no real file at hand. The header's length and wording vary, so its
 lines are told by their words. A row is `YY, MM, DD, hh, mm, ss, flag` and then its values.
@@ -14,11 +14,12 @@ from edged_drivers import rows, stamps
 from edged_drivers.blocks import Block, Floats
 from edged_drivers.driver import Driver, Origin, StreamFormat
 from edged_drivers.errors import PassedOver
-from edged_drivers.formats.radiometer import radiometer_text
+from edged_drivers.formats.radiometer import radiometer_text, rpg_values
 from edged_drivers.formats.radiometer.rpg import KM_H_PER_M_S
 from edged_drivers.local_time import required_zone, utc_from_local
-from edged_drivers.samples import Brightness, Surface
+from edged_drivers.samples import Brightness, Infrared, Surface
 from edged_drivers.transports.ports import over_port
+from edged_drivers.units import ZERO_CELSIUS_K
 
 _LEADING = 7  # the time and the flag
 _TYPES = "BRT|MET|IRT|HKD|BLB|BLS|SPC|LWP|IWV|DLY|TPC|TPB|HPC|LPR|ATN|CBH|BLH|STA"
@@ -41,6 +42,7 @@ class _Decoder(rows.RowDecoder):
         self._is_utc = False
         self._frequency_ghz: Floats | None = None
         self._weather: list[str] = []  # the quantities of a MET row; "" for one that is unknown
+        self._values = 0  # in an IRT row
         self._label = ""  # a line of words only, which names the line of values below it
 
     def is_record(self, row: str) -> bool:
@@ -73,9 +75,11 @@ class _Decoder(rows.RowDecoder):
             self._frequency_ghz = np.array(found)
 
     def decode_rows(self, lines: list[str]) -> list[Block]:
+        self._label = ""
+        if self._type == "IRT":
+            return [self._infrared(lines)]
         if self._type not in ("", "BRT", "MET"):
             raise PassedOver(f"the text copy of a {self._type} file")
-        self._label = ""
         # A port may carry both kinds of row. Those of weather are short.
         longest = _LEADING + _WEATHER_COUNTS[-1]
         kinds = groupby(lines, lambda row: row.count(",") < longest or self._type == "MET")
@@ -96,6 +100,18 @@ class _Decoder(rows.RowDecoder):
             azimuth_deg=values[:, -1].copy(),
             rain=flag % 2 == 1,
         )
+
+    def _infrared(self, lines: list[str]) -> Infrared:
+        """A row has degrees Celsius for each wavelength and then two angles, or one value alone."""
+        self._values = self._values or max(len(rows.cells(lines[0])) - _LEADING, 1)
+        time_s, _, values = self._records(lines, self._values)
+        if self._values < 3:
+            return Infrared.of(time_s, values + ZERO_CELSIUS_K, [np.nan] * self._values)
+        stated = self._frequency_ghz  # the titles have the wavelengths in the channels' place
+        is_stated = stated is not None and len(stated) == self._values - 2
+        wavelength_um = np.asarray(stated if is_stated else [np.nan] * (self._values - 2))
+        elevation_deg = rpg_values.infrared_elevation(values[:, -2])
+        return Infrared.of(time_s, values[:, :-2] + ZERO_CELSIUS_K, wavelength_um, elevation_deg)
 
     def _surface(self, lines: list[str]) -> Surface:
         while lines and not self._weather:
@@ -147,7 +163,7 @@ def _recognises(head: bytes) -> bool:
 
 
 def encode(block: Block, *, zone: ZoneInfo | None = None) -> bytes:
-    """A BRT or a MET file, as the block's kind decides. In local time if given a zone."""
+    """A BRT, MET or IRT file, as the block's kind decides. In local time if given a zone."""
     return b"".join(encode_parts(block, zone=zone))
 
 
@@ -164,6 +180,10 @@ def encode_parts(block: Block, *, zone: ZoneInfo | None = None) -> tuple[bytes, 
             titles = ["P [mbar]", "T [K]", "H [%]", "Wind Speed [km/h]", "Wind Dir", "Rain Rate"]
             columns = [getattr(block, name) for name in (*_WEATHER, *_EXTRAS)]
             columns[len(_WEATHER)] = block.wind_speed_m_s * KM_H_PER_M_S
+        case Infrared():
+            kind, notes, flags = "IRT", [], np.zeros(len(block), np.bool_)
+            titles = [*rows.spell(block.wavelength_um, ".3f", "T"), "Elevation", "Azimuth"]
+            columns = [*(block.sky_temperature_k - ZERO_CELSIUS_K).T, flags + 90.0, flags * 0.0]
         case _:
             raise TypeError(f"these .ASC files do not hold {block.kind} records")
     header = [f"# {kind} File", f"{len(block)} # Number of Samples"]
