@@ -7,9 +7,9 @@ import numpy as np
 
 from edged_drivers.blocks import Floats
 from edged_drivers.errors import MissingZone
-from edged_drivers.stamps import is_believable
 
 _QUARTER_HOUR_S = 900  # every zone changes its offset on a quarter of an hour
+_LATEST_S = 1e10  # well within what `datetime` can hold
 
 
 def required_zone(zone: ZoneInfo | None) -> ZoneInfo:
@@ -33,7 +33,7 @@ def utc_from_local(local_s: Floats, zone: ZoneInfo) -> Floats:
 
 
 def _offset_s(local_s: float, zone: ZoneInfo) -> float:
-    if not is_believable(local_s):
+    if not abs(local_s) < _LATEST_S:
         return np.nan
     wall = datetime.fromtimestamp(local_s, UTC).replace(tzinfo=zone)
     if wall.utcoffset() != wall.replace(fold=1).utcoffset():

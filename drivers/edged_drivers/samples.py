@@ -9,9 +9,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edged_drivers.blocks import Block, Booleans, Floats
+from edged_drivers.blocks import Block, Booleans, Floats, Integers
 
 INFRARED_ZENITH_DEG = 5.0  # this far from the zenith, the path through the air is 0.4 % longer
+_SCAN_PAUSE_S = 60  # the views of one scan are closer than this
 
 
 def _left_out() -> Floats:
@@ -70,6 +71,13 @@ class Scan(Brightness):
             azimuth_deg=np.broadcast_to(azimuth_deg, (scans, views)).flatten(),
             rain=np.repeat(rain, views),
         )
+
+    def last_views(self) -> Integers:
+        """The row that ends each scan: a pause follows it, or the first angle comes again."""
+        starts = (np.diff(self.time_s) > _SCAN_PAUSE_S) | (
+            self.elevation_deg[1:] == self.elevation_deg[:1]
+        )
+        return np.flatnonzero(np.append(starts, len(self) > 0))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

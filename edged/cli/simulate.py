@@ -143,7 +143,7 @@ def _recording(paths: tuple[Path, ...], timezone: ZoneInfo | None, site: Site) -
     blocks: list[Block] = []
     for path in sorted(file for root in paths for file in (root, *root.rglob("*"))):
         if path.is_file():
-            origin = Origin(path.name, Settings(timezone=timezone), position_deg)
+            origin = Origin(path.name, Settings(timezone=timezone), position_deg, site.altitude_m)
             try:
                 blocks += decode_file(path, all_formats(), origin)[1]
             except PassedOver:

@@ -4,6 +4,7 @@ import struct
 import threading
 from contextlib import closing, contextmanager
 from math import inf
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edged.config import load_config
-from edged_drivers.driver import Origin
+from edged_drivers.driver import Origin, Settings
 from edged_drivers.formats.radiometer import rpg
 from edged_drivers.registry import all_formats, driver_names
 from edged_drivers.simulation.catalogue import TWINS, WIRES
@@ -25,7 +26,7 @@ from tests.support import wait_until
 
 START_S = SUMMER_DAY_S + 3000
 MEASURED = {"radiometer": "tb_k", "radar": "reflectivity_dbz", "surface": "pressure_hpa"}
-MEASURED |= {"gnss": "delay_mm"}
+MEASURED |= {"gnss": "delay_mm", "scan": "tb_k", "infrared": "sky_temperature_k"}
 IN_FOLDERS = [f"{name}:{link}" for name, twin in TWINS.items() for link in twin.links]
 IN_FOLDERS = [text for text in IN_FOLDERS if not text.endswith(WIRES) and "nwp" not in text]
 ON_WIRES = [
@@ -107,6 +108,7 @@ def test_files_followed_as_they_are_written_hold_the_scenario(text, tmp_path):
     def all_read():
         readings.append(source.read())
         blocks = [block for each in readings for block in each.blocks if block.kind == kind]
+        blocks = [b[b.elevation_deg == 90] for b in blocks] if kind == "radiometer" else blocks
         return blocks and len(joined(blocks, kind)) >= len(truth) and joined(blocks, kind)
 
     read = wait_until(all_read)
@@ -116,6 +118,42 @@ def test_files_followed_as_they_are_written_hold_the_scenario(text, tmp_path):
     if kind == "radar":  # formats have their own gates, and least echoes
         values, true_values = values.max(axis=1).clip(-25), true_values.max(axis=1).clip(-25)
     np.testing.assert_allclose(values, true_values, rtol=0, atol=0.3)
+
+
+@pytest.mark.parametrize(
+    "driver", ["rpg", "rpg-ascii", "cma-radiometer", "radiometrics", "eprofile"]
+)
+@pytest.mark.parametrize("is_bare", [False, True])
+def test_every_radiometer_writes_scans_and_infrared(driver, is_bare, tmp_path):
+    end_s = START_S + 1200
+    write_files(driver + ":no-scans:no-infrared" * is_bare, tmp_path, START_S, end_s)
+    origin = Origin(settings=Settings(timezone=ZoneInfo("UTC")))
+    paths = sorted(path for path in tmp_path.rglob("*") if path.is_file())
+    blocks = [b for path in paths for b in decode_file(path, all_formats(), origin)[1] if len(b)]
+    if is_bare:
+        assert not {"scan", "infrared"} & {block.kind for block in blocks}
+        assert (joined(blocks, "radiometer").elevation_deg == 90).all()
+        return
+    views = joined(blocks, "scan" if driver == "rpg" else "radiometer")
+    views, truth = (
+        block[block.elevation_deg != 90]
+        for block in (views, Scenario().records("scan", START_S, end_s))
+    )
+    assert len(truth) == 4 * 5
+    np.testing.assert_allclose(views.elevation_deg, truth.elevation_deg, atol=0.001)
+    np.testing.assert_allclose(views.tb_k, truth.tb_k, atol=0.006)
+    np.testing.assert_allclose(views.time_s, truth.time_s, rtol=0, atol=7)
+    sky, truth = joined(blocks, "infrared"), Scenario().records("infrared", START_S, end_s)
+    sky_k = sky.sky_temperature_k[sky.time_s % 5 == 0]
+    np.testing.assert_allclose(sky_k, truth.sky_temperature_k, atol=0.006)
+
+
+def test_a_period_that_ends_inside_a_scan_does_not_split_it():
+    end_s = START_S + 150
+    assert [len(Scenario().records("scan", START_S, at_s)) for at_s in (end_s - 0.002, end_s)] == [
+        0,
+        6,
+    ]
 
 
 def test_a_growing_rpg_file_has_a_lagging_count_and_a_torn_record(tmp_path):

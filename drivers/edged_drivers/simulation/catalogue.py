@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from edged_drivers.blocks import Block
+from edged_drivers.blocks import Block, Floats
 from edged_drivers.formats.gnss import cost716, sinex_tro, suominet
 from edged_drivers.formats.nwp import open_meteo
 from edged_drivers.formats.radar import cloudnet, kazr, mira, radar_dat, yccr
@@ -20,13 +20,14 @@ from edged_drivers.formats.radiometer import (
     rpg_writer,
 )
 from edged_drivers.formats.surface import surface_csv, toa5
-from edged_drivers.samples import Surface
+from edged_drivers.samples import Brightness, Infrared, Scan, Surface
 from edged_drivers.simulation.weather import HOUR_S, Weather
 
 GROWING = ("growing", "rewritten", "finished")
 WHOLE = ("finished", "rewritten")
 WIRES = ("pty", "tcp", "socket")
 _FRESH_S = 600  # weather that is older is not written beside a spectrum
+_LONGEST_SCAN_S = 300
 _NWP_ERROR = {"temperature_k": 1.5, "relative_humidity_percent": -5, "wind_speed_m_s": 0.5}
 
 
@@ -38,7 +39,8 @@ class Output:
     name: str | Callable[[Any], str]  # for strftime, or from the block
     parts: Callable[..., tuple[bytes, bytes]] | None = None
     whole: Callable[..., bytes] | None = None
-    with_weather: bool = False  # the encoder takes a surface record for each spectrum
+    # Other kinds that are in these files: surface and infrared beside each spectrum, and scans.
+    also: frozenset[str] = frozenset()
     counts: bool = False  # the header holds the count of records, and is patched
     evenly_spaced: bool = False  # the format has no stamps, so a gap starts a new file
 
@@ -47,13 +49,28 @@ class Output:
             return time.strftime(self.name, time.gmtime(hour_s))
         return self.name(block)
 
+    def records(self, weather: Weather, start_s: float, end_s: float) -> Block | None:
+        block = weather.records(self.kind, start_s, end_s)
+        if "scan" in self.also and isinstance(block, Brightness):
+            scans = weather.records("scan", start_s, end_s + _LONGEST_SCAN_S)
+            if isinstance(scans, Scan) and np.array_equal(scans.frequency_ghz, block.frequency_ghz):
+                views = _as_spectra(scans).between(start_s, end_s)
+                return Brightness.join([views, block]).in_time_order()
+        return block
+
     def encode(self, block: Block, weather: Weather) -> tuple[bytes, bytes]:
         """The header and the records."""
-        arguments = (block, _weather_at(block, weather)) if self.with_weather else (block,)
+        beside: dict[str, Block | Floats] = {}
+        if "surface" in self.also and (surface := _latest("surface", block, weather)):
+            beside["weather"] = surface
+        if "infrared" in self.also and isinstance(
+            sky := _latest("infrared", block, weather), Infrared
+        ):
+            beside["sky_k"] = sky.sky_temperature_k[:, 0]
         if self.whole:
-            return b"", self.whole(*arguments)
+            return b"", self.whole(block, **beside)
         assert self.parts
-        return self.parts(*arguments)
+        return self.parts(block, **beside)
 
     def pieces(self, block: Block) -> Iterator[Block]:
         """An hour's records, as the files that hold them."""
@@ -63,12 +80,22 @@ class Output:
         return (block[first:last] for first, last in pairwise(edges) if last > first)
 
 
-def _weather_at(block: Block, weather: Weather) -> Block | None:
-    surface = weather.records("surface", block.time_s[0] - _FRESH_S, block.time_s[-1])
-    if surface is None or not len(surface):
+def _latest(kind: str, spectra: Block, weather: Weather) -> Block | None:
+    """For each spectrum, the newest record of another kind."""
+    found = weather.records(kind, spectra.time_s[0] - _FRESH_S, spectra.time_s[-1])
+    if not found:
         return None
-    rows = (np.searchsorted(surface.time_s, block.time_s, side="right") - 1).clip(0)
-    return replace(surface[rows], time_s=block.time_s)
+    rows = (np.searchsorted(found.time_s, spectra.time_s, side="right") - 1).clip(0)
+    return replace(found[rows], time_s=spectra.time_s)
+
+
+def _as_spectra(scans: Scan) -> Brightness:
+    """The views off the zenith, at whole seconds that the synthetic day's spectra leave free."""
+    last = scans.last_views()
+    own_last = np.repeat(last, np.diff(last, prepend=-1))
+    before = own_last - np.arange(len(scans))
+    time_s = scans.time_s[own_last] - 1 - before - before // 4
+    return Brightness(**scans.arrays() | {"time_s": time_s})[scans.elevation_deg != 90]
 
 
 def nwp_run(weather: Weather, run_s: float, position_deg: tuple[float, float]) -> bytes:
@@ -97,20 +124,24 @@ class Twin:
 
 
 _UTC = {"timezone": "UTC"}
-_BARE = ("no-weather",)  # a radiometer without weather sensors of its own
+# A radiometer's variants, with the kind of record that each leaves out.
+WITHOUT = {"no-weather": "surface", "no-infrared": "infrared", "no-scans": "scan"}
+_BARE, _ALL = tuple(WITHOUT), frozenset(WITHOUT.values())
 _HOURLY = "%Y%m%d_%H0000"
-_RPG_ENDINGS = {"surface": "MET", "housekeeping": "HKD", "infrared": "IRT", "radiometer": "BRT"}
+_RPG_ENDINGS = {"surface": "MET", "housekeeping": "HKD", "infrared": "IRT", "scan": "BLB"}
+_RPG_ENDINGS |= {"radiometer": "BRT"}  # last, as a step closes with its spectra
 _RPG = tuple(
     Output(kind, f"Y%Y/M%m/D%d/%y%m%d%H.{ending}", rpg_writer.encode_parts, counts=True)
     for kind, ending in _RPG_ENDINGS.items()
 )
-_RPG_ASCII = tuple(
-    Output(kind, f"%y%m%d%H.{_RPG_ENDINGS[kind]}.ASC", rpg_ascii.encode_parts)
-    for kind in ("surface", "radiometer")
+_RPG_ASCII = (
+    Output("surface", "%y%m%d%H.MET.ASC", rpg_ascii.encode_parts),
+    Output("infrared", "%y%m%d%H.IRT.ASC", rpg_ascii.encode_parts),
+    Output("radiometer", "%y%m%d%H.BRT.ASC", rpg_ascii.encode_parts, also=frozenset({"scan"})),
 )
-_CMA = Output("radiometer", f"YMWR_{_HOURLY}.txt", cma_radiometer.encode_parts, with_weather=True)
-_LV1 = Output("radiometer", f"{_HOURLY}_lv1.csv", radiometrics.encode_parts, with_weather=True)
-_EPROFILE = Output("radiometer", f"MWR_{_HOURLY}.nc", whole=eprofile.encode, with_weather=True)
+_CMA = Output("radiometer", f"YMWR_{_HOURLY}.txt", cma_radiometer.encode_parts, also=_ALL)
+_LV1 = Output("radiometer", f"{_HOURLY}_lv1.csv", radiometrics.encode_parts, also=_ALL)
+_EPROFILE = Output("radiometer", f"MWR_{_HOURLY}.nc", whole=eprofile.encode, also=_ALL)
 _DAT = Output("radar", radar_dat.file_name, whole=radar_dat.encode, evenly_spaced=True)
 
 TWINS = {

@@ -7,8 +7,8 @@ from random import Random
 import numpy as np
 
 from edged_drivers.blocks import Block, Booleans, Floats
-from edged_drivers.samples import Brightness, Housekeeping, Radar, Surface
-from edged_drivers.simulation.weather import HOUR_S, Weather
+from edged_drivers.samples import Brightness, Housekeeping, Infrared, Radar, Surface
+from edged_drivers.simulation.weather import HOUR_S, Weather, between
 
 FAULTS = {
     "unplug": "the device, socket or folder goes away, and comes back when the fault ends",
@@ -70,7 +70,7 @@ class Sensor:
                     block = _drifted(block, rows, fault)
                 elif fault.kind == "rain":
                     block = _rained_on(block, rows)
-        return block.between(start_s, end_s)
+        return between(block, start_s, end_s)
 
     def garbled(self, data: bytes, now_s: float) -> bytes:
         if self.has("checksum", now_s):
@@ -109,6 +109,9 @@ def _rained_on(block: Block, rows: Booleans) -> Block:
             return replace(block, tb_k=tb_k, rain=block.rain | rows)
         case Housekeeping():
             return replace(block, rain=block.rain | rows)
+        case Infrared():
+            sky_k = np.where(rows[:, None], np.float32(_RAIN_K), block.sky_temperature_k)
+            return replace(block, sky_temperature_k=sky_k)
         case Radar():
             gates = rows[:, None] & (block.height_m <= _RAIN_TOP_M)
             echo_dbz = np.where(gates, _RAIN_DBZ, block.reflectivity_dbz)

@@ -88,11 +88,11 @@ class HourlyFiles(InFolder):
     def _write_hour(self, until_s: float, now_s: float) -> None:
         self._settle()
         for output in self._outputs:
-            new = self._sensor.records(output.kind, self._written_s, until_s)
+            new = output.records(self._sensor, self._written_s, until_s)
             if new is None or not len(new):
                 continue
             start_s = max(self._start_s, self._hour_s() - _INSTANT_S)
-            if (hour := self._sensor.records(output.kind, start_s, until_s)) is None:
+            if (hour := output.records(self._sensor, start_s, until_s)) is None:
                 continue
             if self._manner == "growing":
                 self._append(output, new, hour, now_s)

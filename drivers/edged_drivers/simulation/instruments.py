@@ -11,7 +11,7 @@ from edged_drivers.formats.surface import nmea, wxt
 from edged_drivers.formats.surface.registers import PRESETS
 from edged_drivers.samples import Brightness
 from edged_drivers.simulation import port_instruments
-from edged_drivers.simulation.catalogue import TWINS, WIRES, Output
+from edged_drivers.simulation.catalogue import TWINS, WIRES, WITHOUT, Output
 from edged_drivers.simulation.faults import Sensor
 from edged_drivers.simulation.folders import HourlyFiles, NwpFiles
 from edged_drivers.simulation.ports import TcpPort, Terminal
@@ -58,10 +58,11 @@ class Spec:
 
     @property
     def outputs(self) -> tuple[Output, ...]:
-        outputs = TWINS[self.driver].outputs
-        if "no-weather" not in self.variants:
-            return outputs
-        return tuple(replace(o, with_weather=False) for o in outputs if o.kind != "surface")
+        lacking = {kind for variant, kind in WITHOUT.items() if variant in self.variants}
+        # On a line, RPG's infrared rows could not be told from those of weather.
+        no_files = lacking | ({"infrared"} if self.link in WIRES else set())
+        outputs = (each for each in TWINS[self.driver].outputs if each.kind not in no_files)
+        return tuple(replace(each, also=each.also - lacking) for each in outputs)
 
     @property
     def has_checksum(self) -> bool:
@@ -131,5 +132,5 @@ def _talker(
 
 
 def _lines(outputs: tuple[Output, ...], sensor: Sensor, start_s: float, end_s: float) -> bytes:
-    blocks = ((output, sensor.records(output.kind, start_s, end_s)) for output in outputs)
+    blocks = ((output, output.records(sensor, start_s, end_s)) for output in outputs)
     return b"".join(output.encode(block, sensor)[1] for output, block in blocks if block)

@@ -10,12 +10,23 @@ import numpy as np
 
 from edged_drivers.blocks import Block, Floats, Integers
 from edged_drivers.errors import DriverError
-from edged_drivers.samples import Brightness, Housekeeping, Radar, Surface, ZenithDelay
+from edged_drivers.samples import (
+    Brightness,
+    Housekeeping,
+    Infrared,
+    Radar,
+    Scan,
+    Surface,
+    ZenithDelay,
+)
 
 LATITUDE, LONGITUDE, ALTITUDE_M = 39.81, 116.47, 32.0
 SUMMER_DAY_S = 1_784_073_600  # 2026-07-15 00:00 UTC: a date that suits the scenario's weather
 HOUR_S, DAY_S = 3600, 86_400
 INTERVALS_S = {"radiometer": 5, "housekeeping": 5, "surface": 10, "radar": 30, "gnss": 300}
+INTERVALS_S |= {"infrared": 5, "scan": 300}
+SCAN_DEG = (90.0, 42.0, 30.0, 19.2, 10.2, 5.4)  # RPG's usual scan
+_INFRARED_UM, _INFRARED_NOISE_K = 10.5, 0.2
 _TB_NOISE_K = 0.15
 _RADAR_NOISE_DB = 0.5
 _SURFACE_NOISE = {
@@ -32,6 +43,15 @@ class Weather(Protocol):
         """The records of a kind with start_s < time <= end_s. None if it never has that kind."""
 
 
+def between(block: Block, start_s: float, end_s: float) -> Block:
+    """As `Block.between`, but a scan stays whole and goes by its last view."""
+    if not isinstance(block, Scan):
+        return block.between(start_s, end_s)
+    last = block.last_views()
+    ended = np.searchsorted(block.time_s[last], [start_s, end_s], side="right")
+    return block[slice(*np.append(0, last + 1)[ended])]
+
+
 @cache
 def _table() -> dict[str, Floats]:
     with (files(__package__) / "demo_day.npz").open("rb") as file, np.load(file) as arrays:
@@ -43,6 +63,12 @@ def _at(name: str, time_s: Floats) -> Floats:
     return np.interp(time_s % DAY_S, table["time_s"], table[name], period=DAY_S)
 
 
+def _between_rows(table_s: Floats, rows: Floats, time_s: Floats) -> Floats:
+    series = rows.reshape(len(rows), -1).T
+    found = [np.interp(time_s % DAY_S, table_s, values, period=DAY_S) for values in series]
+    return np.column_stack(found).reshape(len(time_s), *rows.shape[1:])
+
+
 def _nearest_rows(time_s: Floats) -> Integers:
     table_s = _table()["time_s"]
     rows: Integers = np.rint((time_s % DAY_S - table_s[0]) * len(table_s) / DAY_S).astype(np.int64)
@@ -51,10 +77,7 @@ def _nearest_rows(time_s: Floats) -> Integers:
 
 def _brightness(time_s: Floats, random: np.random.Generator) -> Block:
     table = _table()
-    channels = [
-        np.interp(time_s % DAY_S, table["time_s"], tb, period=DAY_S) for tb in table["tb_k"].T
-    ]
-    tb_k = np.column_stack(channels)
+    tb_k = _between_rows(table["time_s"], table["tb_k"], time_s)
     return Brightness(
         time_s=time_s,
         frequency_ghz=table["frequency_ghz"].astype(np.float64).round(4),
@@ -63,6 +86,28 @@ def _brightness(time_s: Floats, random: np.random.Generator) -> Block:
         azimuth_deg=np.zeros(len(time_s)),
         rain=_at("rain_rate_mm_h", time_s) > 0,
     )
+
+
+def _scans(start_s: Floats, random: np.random.Generator) -> Block:
+    """Each is in the middle of its interval, and differs from the zenith as the table's do."""
+    table, time_s = _table(), (start_s + np.append(start_s[1:], start_s[0] + HOUR_S)) // 2
+    views = [abs(table["elevation_deg"] - angle).argmin() for angle in SCAN_DEG]
+    slant_k = table["scan_tb_k"][:, views] - table["scan_tb_k"][:, :1]
+    tb_k = _between_rows(table["slow_time_s"], slant_k, time_s)
+    tb_k += _between_rows(table["time_s"], table["tb_k"], time_s)[:, None]
+    return Scan.of_whole_scans(
+        time_s,
+        table["frequency_ghz"].astype(np.float64).round(4),
+        random.normal(tb_k, _TB_NOISE_K),
+        np.array(SCAN_DEG),
+        np.zeros(1),
+        _at("rain_rate_mm_h", time_s) > 0,
+    )
+
+
+def _infrared(time_s: Floats, random: np.random.Generator) -> Block:
+    sky_k = random.normal(_at("infrared_k", time_s), _INFRARED_NOISE_K)
+    return Infrared.of(time_s, sky_k, [_INFRARED_UM])
 
 
 def _housekeeping(time_s: Floats, _random: np.random.Generator) -> Block:
@@ -121,6 +166,8 @@ _MEASURE: dict[str, Callable[[Floats, np.random.Generator], Block]] = {
     "surface": _surface,
     "radar": _radar,
     "gnss": _delay,
+    "infrared": _infrared,
+    "scan": _scans,
 }
 
 
@@ -143,7 +190,7 @@ class Scenario:
             return None
         hours = range(int(start_s // HOUR_S), int(max(start_s, end_s) // HOUR_S) + 1)
         blocks = [
-            _hour(kind, hour, self._intervals_s[kind], self._seed).between(start_s, end_s)
+            between(_hour(kind, hour, self._intervals_s[kind], self._seed), start_s, end_s)
             for hour in hours
         ]
         return type(blocks[0]).join(blocks)
@@ -170,7 +217,7 @@ class Recording:
         self.end_s = max(float(block.time_s[-1]) for block in pace)
 
     def records(self, kind: str, start_s: float, end_s: float) -> Block | None:
-        return self._blocks[kind].between(start_s, end_s) if kind in self._blocks else None
+        return between(self._blocks[kind], start_s, end_s) if kind in self._blocks else None
 
 
 def _joined(blocks: list[Block]) -> Block:

@@ -63,14 +63,16 @@ def encode_parts(block: Block, *, is_utc: bool = True) -> tuple[bytes, bytes]:
 
 
 def _whole_scans(block: Scan, reference: int) -> tuple[bytes, bytes]:
-    """Every scan has the angles of the first, and ends where the first angle comes again."""
-    angles = block.elevation_deg[: len(np.unique(block.elevation_deg))] if len(block) else [90.0]
+    """A file has one list of angles, so a scan with other angles than the last is left out."""
+    scans = np.split(np.arange(len(block)), block.last_views()[:-1] + 1)
+    angles = block.elevation_deg[scans[-1]] if len(block) else np.array([90.0])
+    alike = [scan for scan in scans if np.array_equal(block.elevation_deg[scan], angles)]
+    rows = np.array(alike, np.int64).reshape(-1, len(angles))
     views, channels = len(angles), len(block.frequency_ghz)
-    last = block[views - 1 :: views]
-    tb_k = block.tb_k[: views * len(last)].reshape(-1, views, channels).swapaxes(1, 2)
+    last, tb_k = block[rows[:, -1]], block.tb_k[rows].swapaxes(1, 2)
     header = struct.pack("<3i", rpg.BLB_CODE, len(last), channels) + _floats(*_extremes(block.tb_k))
     header += struct.pack("<i", reference) + _floats(block.frequency_ghz)
-    header += struct.pack("<i", views) + _floats(np.array(angles))
+    header += struct.pack("<i", views) + _floats(angles)
     with_air_k = np.pad(tb_k, ((0, 0), (0, 0), (0, 1)), constant_values=np.nan)
     return header, _records(last, last.rain, with_air_k.astype("<f4"))
 
