@@ -1,58 +1,43 @@
 """GRIB edition 2 (WMO Manual on Codes I.2, FM 92), read with ecCodes."""
 
 import importlib.util
-import json
 import math
 import struct
-import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
+from itertools import islice
 
 import numpy as np
 
 from edged_drivers.driver import FileFormat, Origin
 from edged_drivers.errors import DriverError, Incomplete, PassedOver
-from edged_drivers.formats.nwp.layout import lay_out
+from edged_drivers.formats.nwp import grib_fields
+from edged_drivers.formats.nwp.layout import ECMWF_DELAY_H, USUAL_DELAY_H, from_model, lay_out
+from edged_drivers.formats.nwp.place import Place
+from edged_drivers.isolation import run_isolated
 from edged_drivers.samples import Forecast
 
-LONGEST_READ_S = 300
-_READER = Path(__file__).with_name("grib_reader.py")
+# Other files wait while the one isolated process works, so each of its jobs is short.
+_FIELDS_A_JOB, _JOB_CPU_S, _JOB_BYTES = 32, 60, 4 << 30
 
 
-@dataclass(frozen=True)
-class PointValue:
-    run_s: float
-    valid_s: float
-    field: str
-    value: float
-
-
-def point_values(data: bytes, position_deg: tuple[float, float] | None) -> list[PointValue]:
-    """The file's known fields at a place, at any lead. With no place the values are NaN."""
+def point_values(
+    data: bytes, place_deg: Place | None
+) -> list[tuple[float, grib_fields.PointValue]]:
+    """The file's known fields at a place, at any lead, each with the start of its run."""
     if not importlib.util.find_spec("eccodes"):
         raise DriverError(
             "reading GRIB2 needs ecCodes: install edged with its `grib` extra, "
             "or run `pip install eccodes` in its environment"
         )
-    import subprocess  # here, since every replay imports this module
-
-    starts_s, messages = [], bytearray()
-    for message in single_fields(data):
-        starts_s.append(_run_s(message))
-        messages += message
-    # -P keeps this folder's modules from hiding those of the same name elsewhere.
-    command = [sys.executable, "-P", str(_READER), *map(str, position_deg or ())]
-    try:
-        done = subprocess.run(command, input=messages, capture_output=True, timeout=LONGEST_READ_S)
-    except subprocess.TimeoutExpired:
-        raise DriverError(f"ecCodes had not read it after {LONGEST_READ_S} s") from None
-    if done.returncode:
-        reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise DriverError(f"ecCodes cannot use it: {reason[:200] or 'a message is damaged'}")
-    answers = zip(starts_s, json.loads(done.stdout.splitlines()[-1]), strict=True)
-    return [PointValue(run_s, run_s + found[0], *found[1:]) for run_s, found in answers if found]
+    found, messages = [], single_fields(data)
+    while job := list(islice(messages, _FIELDS_A_JOB)):
+        starts_s = list(map(_run_s, job))
+        values = run_isolated(
+            grib_fields.point_values, job, place_deg, cpu_s=_JOB_CPU_S, memory_bytes=_JOB_BYTES
+        )
+        found += [(run_s, one) for run_s, one in zip(starts_s, values, strict=True) if one]
+    return found
 
 
 def single_fields(data: bytes) -> Iterator[bytes]:
@@ -94,10 +79,13 @@ def _decode(data: bytes, origin: Origin) -> list[Forecast]:
     found = point_values(data, origin.position_deg)
     if not found:
         raise PassedOver("a GRIB2 file with none of the fields that the forecast uses")
-    run_s, valid_s, values = np.array([(one.run_s, one.valid_s, one.value) for one in found]).T
-    names = np.array([one.field for one in found])
+    run_s, lead_s, values = np.array([(start, one.lead_s, one.value) for start, one in found]).T
+    names = np.array([one.field for _, one in found])
     fields = {name: np.where(names == name, values, np.nan) for name in set(names.tolist())}
-    return [lay_out(run_s, valid_s, fields)]
+    _, model = found[0]
+    delay_h = ECMWF_DELAY_H if model.centre == grib_fields.ECMWF else USUAL_DELAY_H
+    runs = lay_out(run_s, run_s + lead_s, fields)
+    return [from_model(runs, origin, delay_h, is_over_ice=model.is_over_ice)]
 
 
 GRIB2 = FileFormat(

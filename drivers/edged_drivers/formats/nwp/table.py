@@ -3,7 +3,6 @@
 A row is one time, with Open-Meteo's names for its columns, or one time and one pressure level.
 """
 
-import csv
 import itertools
 import re
 from collections.abc import Iterator
@@ -30,6 +29,7 @@ from edged_drivers.formats.nwp.open_meteo import MAX_BYTES, NO_HOURS, one_run, z
 from edged_drivers.formats.nwp.place import stations_place
 from edged_drivers.lines import lines_of
 from edged_drivers.local_time import required_zone, utc_from_local
+from edged_drivers.rows import cells, head_rows, number, plain_rows
 from edged_drivers.samples import Forecast
 from edged_drivers.stamps import StampReader
 
@@ -43,23 +43,15 @@ _PRESSURE = re.compile("pressure|level")
 _NAMED = re.compile(
     rf"({'|'.join(map(bare, VARIABLES))}|(?:{'|'.join(map(bare, STEMS))}|pressure|level)(?!\d))(.*)"
 )
-_MISSING = ("", "-", "na", "n/a", "nan", "null", "none")
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    cells = next(csv.reader([line[:20_000].replace("\0", "")], delimiter=separator), [])
-    return [cell.strip().strip('"') for cell in cells]
-
-
-def _headers(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
-    """Each line that heads a table of temperatures in time, its separator and its names."""
-    for number, line in enumerate(lines):
-        if "temperature" in line.lower():
-            for separator in ",;\t|":
-                names = [_name_and_unit(cell)[0] for cell in _cells(line, separator)]
-                if _column(names, _VALID) is not None or _column(names, _LEAD) is not None:
-                    yield number, separator, names
-                    break
+def _headers(rows: list[str]) -> Iterator[tuple[int, list[str]]]:
+    """Each row that heads a table of temperatures in time, and its names."""
+    for at, row in enumerate(rows):
+        if "temperature" in row.lower():
+            names = [_name_and_unit(cell)[0] for cell in cells(row)]
+            if _column(names, _VALID) is not None or _column(names, _LEAD) is not None:
+                yield at, names
 
 
 def _name_and_unit(heading: str) -> tuple[str, str]:
@@ -77,20 +69,15 @@ def _column(names: list[str], pattern: re.Pattern[str]) -> int | None:
 
 
 def _number(cell: str) -> float:
-    try:
-        text = cell.replace(",", ".").replace("\u2212", "-").removesuffix("%")
-        return np.nan if cell.lower() in _MISSING or cell.startswith("#") else float(text)
-    except ValueError:
-        raise DriverError(f"{cell[:40]!r} is not a number") from None
+    if (value := number(cell.removesuffix("%"))) == np.inf and not cell.startswith("#"):
+        raise DriverError(f"{cell[:40]!r} is not a number")
+    return value if value < np.inf else np.nan
 
 
-def _times_s(heading: str, cells: list[str], offset_s: float | None, origin: Origin) -> Floats:
-    spellings = (
-        re.sub(r"^((?:19|20)\d{6})(\d\d)$", r"\1T\2", cell) for cell in cells
-    )  # YYYYMMDDHH
-    wall_s, offsets_s = StampReader(getattr(origin.settings, "day_first", None)).read(spellings)
+def _times_s(heading: str, texts: list[str], offset_s: float | None, origin: Origin) -> Floats:
+    wall_s, offsets_s = StampReader(getattr(origin.settings, "day_first", None)).read(texts)
     if (unreadable := np.isnan(wall_s)).any():
-        cell = cells[unreadable.argmax()][:40]
+        cell = texts[unreadable.argmax()][:40]
         raise DriverError(f"{cell!r} under {heading} is not a time such as 2027-01-31 06:00")
     local = np.isnan(offsets_s)
     if "utc" in heading.lower() or not local.any():
@@ -101,33 +88,30 @@ def _times_s(heading: str, cells: list[str], offset_s: float | None, origin: Ori
     return wall_s - np.where(local, offset_s, offsets_s)
 
 
-def _preamble(lines: list[str], separator: str) -> list[dict[str, str]]:
+def _preamble(rows: list[str]) -> list[dict[str, str]]:
     """Open-Meteo gives each place and its zone in a table of their own, above the hours."""
-    rows = [_cells(line, separator) for line in lines]
-    for number, row in enumerate(rows):
-        if "utcoffsetseconds" in (names := list(map(bare, row))):
-            places = itertools.takewhile(lambda cells: any(cells[1:]), rows[number + 1 :])
-            return [
-                dict(zip(names, cells, strict=False)) for cells in places if "time" not in cells
-            ]
+    for at, row in enumerate(rows):
+        if "utcoffsetseconds" in (names := list(map(bare, cells(row)))):
+            places = itertools.takewhile(re.compile(r"[-+]?\d").match, rows[at + 1 :])
+            return [dict(zip(names, cells(place), strict=False)) for place in places]
     return []
 
 
-def _rows(lines: list[str], separator: str, header: list[str], key: int) -> list[list[str]]:
+def _body(rows: list[str], header: list[str], key: int) -> list[list[str]]:
     """The rows with a time, up to the next table: Open-Meteo puts its days below its hours."""
-    rows = []
-    for line in lines:
-        cells = _cells(line, separator)
-        if any(cells[len(header) :]):
-            raise DriverError(f"the row {line[:40]!r} has more cells than the header")
-        cells += [""] * (len(header) - len(cells))
-        if cells[key] == header[key] and cells != header:
+    body = []
+    for row in rows:
+        texts = cells(row)
+        if texts[key : key + 1] == header[key : key + 1] and texts != header:
             break
-        if re.search(r"\d", cells[key]) and not line.startswith("#"):
-            rows.append(cells[: len(header)])
-    if not rows:
+        if len(texts) > len(header):
+            raise DriverError(f"the row {row[:40]!r} has more cells than the header")
+        texts += [""] * (len(header) - len(texts))
+        if re.search(r"\d", texts[key]) and not row.startswith("#"):
+            body.append(texts)
+    if not body:
         raise Incomplete("it has no rows below its header")
-    return rows
+    return body
 
 
 @dataclass(frozen=True)
@@ -136,11 +120,11 @@ class _Table:
     names: list[str]
     rows: list[list[str]]
 
-    def cells(self, index: int) -> list[str]:
+    def texts(self, index: int) -> list[str]:
         return [row[index] for row in self.rows]
 
     def numbers(self, index: int) -> Floats:
-        return np.array([_number(cell) for cell in self.cells(index)])
+        return np.array([_number(cell) for cell in self.texts(index)])
 
     def measured(self, name: str, variable: str, usual_unit: str | None = None) -> Floats | None:
         """In the layout's unit. A column that is empty need have none."""
@@ -158,23 +142,23 @@ class _Table:
 def _decode(data: bytes, origin: Origin) -> list[Forecast]:
     if len(data) > MAX_BYTES:
         raise DriverError(f"it is over the limit of {MAX_BYTES:,} bytes; split it")
-    lines = lines_of(data)
-    if not (found := next(_headers(lines[:LINES_ABOVE_HEADER]), None)):
+    rows = plain_rows(lines_of(data))
+    if not (found := next(_headers(rows[:LINES_ABOVE_HEADER]), None)):
         raise OtherFormat("it has no header with a time and a temperature")
-    number, separator, names = found
-    if places := _preamble(lines[:number], separator):
+    at, names = found
+    if places := _preamble(rows[:at]):
         # Open-Meteo puts the present weather above the hours, and the days below them.
-        if not (hourly := [each for each in _headers(lines) if models_of(each[2])]):
+        if not (hourly := [each for each in _headers(rows) if models_of(each[1])]):
             raise PassedOver(NO_HOURS)
-        number, separator, names = hourly[-1]
-    header = _cells(lines[number], separator)
+        at, names = hourly[-1]
+    header = cells(rows[at])
     run, valid, lead = (_column(names, pattern) for pattern in (_RUN, _VALID, _LEAD))
-    rows = _rows(lines[number + 1 :], separator, header, (lead or 0) if valid is None else valid)
-    table, facts = _at_station(_Table(header, names, rows), places, origin)
+    body = _body(rows[at + 1 :], header, (lead or 0) if valid is None else valid)
+    table, facts = _at_station(_Table(header, names, body), places, origin)
     offset_s = zone_offset_s(facts["utcoffsetseconds"]) if "utcoffsetseconds" in facts else None
 
     def times_s(index: int) -> Floats:
-        return _times_s(header[index], table.cells(index), offset_s, origin)
+        return _times_s(header[index], table.texts(index), offset_s, origin)
 
     columns, model = choose_columns(names, origin)
     fields = {
@@ -205,8 +189,8 @@ def _at_station(
         named = [(_number(place["latitude"]), _number(place["longitude"])) for place in places]
         facts = places[stations_place(named, origin)]
     if "locationid" in facts and "locationid" in table.names:
-        cells = table.cells(table.names.index("locationid"))
-        return table.where([cell == facts["locationid"] for cell in cells]), facts
+        ids = table.texts(table.names.index("locationid"))
+        return table.where([cell == facts["locationid"] for cell in ids]), facts
     columns = [_column(table.names, pattern) for pattern in (_LATITUDE, _LONGITUDE)]
     if columns[0] is not None and columns[1] is not None:
         of_rows = np.column_stack([table.numbers(columns[0]), table.numbers(columns[1])])
@@ -268,15 +252,15 @@ def _recognises(head: bytes) -> bool:
     """A table of observations has no run or lead."""
     if head.lstrip().startswith((b"{", b"[")) or b"temperature" not in head.lower():
         return False
-    lines = lines_of(head)[:LINES_ABOVE_HEADER]
-    if not (found := next(_headers(lines), None)):
+    rows = head_rows(head)[:LINES_ABOVE_HEADER]
+    if not (found := next(_headers(rows), None)):
         return False
-    number, separator, names = found
+    at, names = found
     of_run = [name for name in names if _RUN.fullmatch(name) or _LEAD.fullmatch(name)]
     # A logger may count its steps, beside a temperature and a pressure.
     has_levels = _has_levels(names) and of_run != ["step"]
     is_run = of_run and (has_levels or models_of(names))
-    return bool(is_run or _preamble(lines[:number], separator))
+    return bool(is_run or _preamble(rows[:at]))
 
 
 CSV = FileFormat(name="nwp-csv", recognises=_recognises, decode=_decode)
