@@ -120,6 +120,8 @@ MONTH = Column("month", "月?month|mon|mo|月")
 DAY = Column("day", "日?day|dy|dd|日")
 HOUR = Column("hour", f"(hour|hora|hr|hh|hhmm|时){_ZONE}")
 MINUTE = Column("minute", "min|分")
+_METRES: Units = {"m|masl": Unit(), "ft": Unit(0.3048)}
+ALTITUDE = Column("altitude_m", "altitude|alt|elevation|elev|height|海拔", (-500, 9000), _METRES)
 STAMP = (TIME, DATE, YEAR, MONTH, DAY, HOUR, MINUTE)
 
 

@@ -38,7 +38,7 @@ class Headings:
         ]
         own = [at for at in usual if self.titles[at].lower() == column.name]
         odd = [at for at in usual if self._spelled_units(column, at)]
-        odd = [at for at in odd if not self._known_units(column, at)]
+        odd = [at for at in odd if not self.known_units(column, at)]
         return own or [at for at in usual if at not in odd] or usual
 
     def count(self, wanted: Iterable[Column]) -> int:
@@ -75,7 +75,7 @@ class Headings:
         """Only its unit tells whether "Rain" is a rate. A total is not needed beside amounts."""
         rate = columns.RAIN_RATE
         either = set(self.candidates(amount)) & set(self.candidates(rate))
-        rates = {at for at in either if self._known_units(rate, at)}
+        rates = {at for at in either if self.known_units(rate, at)}
         found = self.find_all([amount], rates) | self.find_all([rate], either - rates)
         return found if amount.name in found else found | self.find_all([columns.RAIN_TOTAL])
 
@@ -89,7 +89,7 @@ class Headings:
 
     def unit(self, column: Column, at: int, if_none: Unit | None, advice: str = "") -> Unit:
         spelled = self._spelled_units(column, at) if column.units else []
-        if len(known := self._known_units(column, at)) == 1:
+        if len(known := self.known_units(column, at)) == 1:
             return known.pop()
         if if_none and not spelled:
             return if_none
@@ -114,7 +114,7 @@ class Headings:
             in_title = column.units_at_end(self.titles[at])
         return [text for text in (self._below(at), *in_title) if text]
 
-    def _known_units(self, column: Column, at: int) -> set[Unit]:
+    def known_units(self, column: Column, at: int) -> set[Unit]:
         found = (spelled_unit(column.units, text) for text in self._spelled_units(column, at))
         return set(filter(None, found))
 

@@ -144,7 +144,11 @@ class RowDecoder(LineDecoder):
         """Which rows have both a time and their numbers. The others are damage."""
         has_time = ~np.isnan(time_s)
         for at in np.flatnonzero(~(has_time & is_numeric)):
-            why = "has text where a number should be" if has_time[at] else "has no usable time"
+            why = (
+                "has text or an impossible number"
+                if has_time[at]
+                else "has no usable date and time of day"
+            )
             self.reject(rows[at], why)
         return has_time & is_numeric
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from edged_drivers.driver import Origin
-from edged_drivers.errors import DriverError, Incomplete, MissingZone
+from edged_drivers.errors import DriverError, Incomplete, MissingZone, PassedOver
 from edged_drivers.formats.surface import surface_csv, toa5
-from edged_drivers.formats.surface.weather_table import TableSettings
+from edged_drivers.formats.surface.table_layout import TableSettings
 from edged_drivers.registry import all_formats
 from edged_drivers.samples import Surface
 from edged_drivers.transports.files import decode_file
@@ -61,6 +61,20 @@ SAME_AS_CLEAN = {
     "hour 24": stamped("2024/01/31 13:00", "2024-01-31 24:00:00"),
     "offsets": stamped("2024-01-31T12:00:00Z", "2024-02-01T07:00+08:00"),
     "a spreadsheet's days": stamped("45322.5416666667", "45323"),
+    "bars": CLEAN.replace(",", "|"),
+    "blanks": CLEAN.replace(",", "  "),
+    "titles in notes": "# Col. 1 : Date Time\n# Col. 2 : Pressure (hPa)\n"
+    "# Col. 3 : Air temperature (C)\n# Col. 4 : RH (%)\n# 01 02 03 04\n"
+    + CLEAN.removeprefix(TITLES).replace(",", " "),
+    "whole thousands": CLEAN.replace("(hPa)", "(Pa)")
+    .replace("1002.5", '"100,250"')
+    .replace("999.0", "99 900"),
+    "Chinese": stamped("2024,1,31,13", "2024,2,1,0").replace(
+        TITLES, "年,月,日,时,本站气压(hPa),气温(℃),相对湿度\n"
+    ),
+    "date and hour": stamped("20240131,13", "20240131,24").replace("time", "date,hour"),
+    "midnight as a date": stamped("2024-01-31 13:00", "2024-02-01"),
+    "written out": stamped('"Jan 31, 2024 1:00 PM"', "2024年2月1日 00:00"),
     "Unix time": stamped("1706702400", "1706742000.0"),
     "UTC by title": stamped("2024-01-31 12:00", "2024-01-31 23:00").replace("time", "time_utc"),
     "not UTC by title": CLEAN.replace("time", "time (UTC+1)"),
@@ -85,12 +99,13 @@ def test_a_percent_sign_is_damage_in_any_other_unit():
 
 
 REFUSED = {
+    "has no usable date and time of day": stamped("2024-01-31", "2024-02-01"),
     "set day_first": stamped("01/02/2024 13:00", "02/02/2024 00:00"),
     "'temperature' is not given: set .*units.temperature_k": CLEAN.replace(" (C)", ""),
     "both 'pressure .*' and 'qfe_hpa'": CLEAN.replace("rh", "qfe_hpa"),
     "is 'mmHg' or 'hPa'": CLEAN.replace(TITLES, TITLES + ",mmHg\n"),
     "no row titles .*'Zeit', 'Luftdruck'": CLEAN.replace(TITLES, "Zeit,Luftdruck,Wärme,Feuchte\n"),
-    "'13:00,.* has no usable time": stamped("13:00", "14:00"),
+    "'13:00,.* has no usable date and time": stamped("13:00", "14:00"),
 }
 
 
@@ -135,11 +150,112 @@ def test_rain_is_an_amount_or_a_rate_by_its_unit():
     assert read("time,Rain (mm/h)\n2024-01-31 13:00,1\n").rain_rate_mm_h == [1]
 
 
-def test_a_rain_counter_gives_what_fell():
-    readings = ["5.0", "5.5", "", "6.5", "0.0", "0.25"]
-    text = "time,rain_mm\n" + "".join(f"2024-01-31 13:0{i},{mm}\n" for i, mm in enumerate(readings))
-    fallen_mm = read(text, rain_is_counter=True).rain_mm
-    np.testing.assert_array_equal(fallen_mm, [np.nan, 0.5, np.nan, 1, np.nan, 0.25])
+@pytest.mark.parametrize(
+    ("title", "settings"),
+    [
+        ("rain_mm", {"rain_is_counter": True}),
+        ("Rain", {"rain_is_counter": True, "units": {"rain_mm": "mm"}}),
+        ("Daily Rain (mm)", {}),
+        ("precip_cum_mm", {}),
+        ("Regen (mm)", {"columns": {"rain_total_mm": "Regen (mm)"}}),
+    ],
+)
+def test_a_running_total_is_kept_apart_from_amounts(title, settings):
+    block = read(f"time,{title}\n2024-01-31 13:00,5.5\n", **settings)
+    np.testing.assert_equal([block.rain_total_mm, block.rain_mm], [[5.5], [np.nan]])
+
+
+def test_the_rows_of_a_minute_that_lost_their_seconds_are_all_kept():
+    rows = [f"2024-01-31 13:0{minute},0.1\n" for minute in range(3) for _ in range(6)]
+    data = ("time_utc,rain_mm\n" + "".join(rows)).encode()
+    for cuts in ((), range(len(data))):
+        block = joined(decode(surface_csv.FORMAT, data, Origin(), cuts)[0], Surface).in_time_order()
+        assert block.between(1_706_706_060, 1_706_706_120).rain_mm.sum() == pytest.approx(0.6)
+
+
+def test_a_copy_of_a_row_counts_once_and_one_that_contradicts_it_is_damage():
+    rows = ["13:00,1", "13:01,2", "13:01,2", "13:11,3", "13:11,4"]
+    text = "time,rain_mm\n" + "".join(f"2024-01-31 {row}\n" for row in rows)
+    assert read(text, damaged=1).in_time_order().rain_mm.tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("stamps", "times_s"),
+    [
+        (["2018091500", "2018091501"], [1_536_969_600, 1_536_973_200]),
+        (["201809150000", "20180915001030"], [1_536_969_600, 1_536_970_230]),
+        (["2018091499", "2018091500", "2018091501", "2018091599"], None),
+        (["2018091380", "2018091440", "2018091500"], [2_018_091_380, 2_018_091_440, 2_018_091_500]),
+        (["1536969600000"], [1_536_969_600]),
+        (["31.12.99 23:00"], [946_681_200]),
+    ],
+)
+def test_stamps_of_digits(stamps, times_s):
+    text = "station;time_utc;RH\n" + "".join(f"1;{stamp};80\n" for stamp in stamps)
+    if times_s:
+        assert read(text).time_s.tolist() == times_s
+    else:  # a damaged hour does not turn the others into Unix seconds
+        assert read(text, damaged=1).time_s[1:].tolist() == [1_536_969_600, 1_536_973_200]
+
+
+def test_units_that_look_like_titles_stay_units():
+    head = "TIMESTAMP,RECORD,BP,BP_Change,AirTC\nTS,RN,hPa,Pa,Deg C\n,,Smp,Smp,Smp\n"
+    for logger in ("", "TOA5,x\n"):
+        block = read(f"{logger}{head}2024-01-31 13:00,0,960.25,12,5\n")
+        assert_same(
+            block,
+            Surface.of(EXPECTED.time_s[:1], pressure_hpa=[960.25], temperature_k=[278.15]),
+            1e-4,
+        )
+    with pytest.raises(DriverError, match=r"no row titles .*'Druck'"):
+        read("TOA5,x\nTIMESTAMP,Druck,Tendenz\nTS,hPa,Pa\n2024-01-31 13:00,960,12\n")
+
+
+@pytest.mark.parametrize("mark", [" ", ",", "\t"])
+def test_columns_by_position(mark):
+    text = CLEAN.removeprefix(TITLES).replace(" ", "T").replace(",", mark)
+    columns = {"time": 1, "pressure_hpa": 2, "temperature_k": "3", "relative_humidity_percent": 4}
+    units = {"pressure_hpa": "hPa", "temperature_k": "C"}
+    for above in ("", "# Roof\n", mark.join(["Zeit", "Druck", "Wärme", "Feuchte\n"])):
+        assert_same(read(above + text, columns=columns, units=units), EXPECTED, 1e-4)
+    with pytest.raises(DriverError, match="by position"):
+        read(text)
+
+
+def test_the_columns_that_are_not_used_are_listed():
+    text = "time,RECORD,p (Pa),AirTempK,WSpeed (m/s),RelHumid_Avg(3),Batt\n"
+    text += "2024-01-31 13:00,1,960,278,3,80,12\n"
+    block = read(text, damaged=1)
+    assert [block.temperature_k, block.wind_speed_m_s, block.relative_humidity_percent] == [
+        278,
+        3,
+        80,
+    ]
+    unused = surface_csv.FORMAT.unused_columns(text.encode(), Origin())
+    assert unused == ["RECORD", "p (Pa) (its values do not fit its unit)", "Batt"]
+
+
+def test_another_stations_rows_are_never_mixed_in():
+    text = "station,time,RH\n7,2024-01-31 13:00,80\n9,2024-01-31 13:00,50\n"
+    assert read(text, station=9).relative_humidity_percent.tolist() == [50]
+    with pytest.raises(DriverError, match="'7' and '9': set the instrument's station"):
+        read(text)
+    with pytest.raises(PassedOver):
+        read(text, station="8")
+
+
+def test_weather_from_another_height_is_refused():
+    text = "time,RH,altitude (m)\n2024-01-31 13:00,80,30\n2024-01-31 13:01,50,330\n"
+    with pytest.raises(DriverError, match="is 330 m, not the station's 30 m"):
+        read(text)
+    assert len(read(text, columns={"altitude_m": ""})) == 2
+
+
+def test_words_that_stand_for_numbers():
+    block = read("time,rain_mm,WD\n2024-01-31 13:00,T,NNE\n2024-01-31 14:00,999.9,999\n")
+    np.testing.assert_equal(
+        [block.rain_mm, block.wind_direction_deg], [[0, np.nan], [22.5, np.nan]]
+    )
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 from edged_drivers.driver import Origin
 from edged_drivers.formats.surface import nmea, wxt
-from edged_drivers.formats.surface.readings import RainCounter, rows_of
+from edged_drivers.formats.surface.readings import rows_of
+from edged_drivers.rain_counter import RainCounter
 from edged_drivers.samples import Surface
 from edged_drivers.units import QUANTITIES
 from tests.support import edged, shared

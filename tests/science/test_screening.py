@@ -154,9 +154,9 @@ def test_surface_means_skip_error_codes_and_average_directions_as_vectors():
         [0, 30, 60],
         pressure_hpa=[1000, -999, 1002],
         wind_direction_deg=[350, 30, np.nan],
-        rain_rate_mm_h=[40, 40, 40],
+        rain_mm=[0.4, 9999, 0.6],
     )
-    means = surface_means(records, Periods(records.time_s, 90), 90)
+    means = surface_means(records, Periods(records.time_s, 90))
     assert (means.pressure_hpa[0], means.wind_direction_deg[0]) == pytest.approx(
         (1001, 10), abs=1e-3
     )

@@ -130,3 +130,14 @@ def test_any_cells_give_a_table_or_a_message(tmp_path_factory, cells):
         return
     assert table["temperature_c"].between(-90, 60).all()
     assert table["time_s"].is_monotonic_increasing
+
+
+def test_a_loggers_own_file_with_a_running_total(read, caplog):
+    head = '"TOA5","x"\n"TIMESTAMP","AirT_Avg","BP_Avg","Rain_mm"\n"TS","Deg F","mmHg","mm"\n'
+    totals = [0, 1, 2, *[3] * 12]
+    text = head + "".join(f'"2024-01-31 {h:02}:00",50,750,{mm}\n' for h, mm in enumerate(totals))
+    table = read(text, timezone=ZoneInfo("UTC"), headings={"rain_total_mm": "Rain_mm"})
+    assert table[["temperature_c", "pressure_hpa"]].iloc[0].tolist() == pytest.approx([10, 999.918])
+    np.testing.assert_equal(table["rain_mm"].to_numpy(), [np.nan, 1, 1, 1, *[0] * 11])
+    assert np.isnan(read(text, timezone=ZoneInfo("UTC"))["rain_mm"].iloc[-1])
+    assert "--column rain_total_mm" in caplog.text

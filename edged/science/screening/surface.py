@@ -12,7 +12,7 @@ from edged_drivers.samples import Surface
 LIMITS = {column.name: column.limits for column in (*READINGS, RAIN_RATE, RAIN)}
 
 
-def surface_means(records: Surface, periods: Periods, length_s: float) -> Surface:
+def surface_means(records: Surface, periods: Periods, length_s: float = 0) -> Surface:
     """Means of the values within LIMITS; for `rain_mm`, the amount in the period."""
     valid = {
         name: np.where((values >= LIMITS[name][0]) & (values <= LIMITS[name][1]), values, np.nan)
@@ -26,11 +26,8 @@ def surface_means(records: Surface, periods: Periods, length_s: float) -> Surfac
         radians = np.radians(valid["wind_direction_deg"])
         east, north = periods.mean(np.sin(radians)), periods.mean(np.cos(radians))
         means["wind_direction_deg"] = np.degrees(np.arctan2(east, north)) % 360
-    amounts_mm = [periods.sum(valid["rain_mm"])] if "rain_mm" in valid else []
-    if "rain_rate_mm_h" in means:
-        amounts_mm.append(means["rain_rate_mm_h"] * length_s / 3600)
-    if amounts_mm:
-        means["rain_mm"] = _first_present(amounts_mm)
+    if "rain_mm" in valid:
+        means["rain_mm"] = periods.sum(valid["rain_mm"])
     return Surface.of(periods.end_s, **means)
 
 

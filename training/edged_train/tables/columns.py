@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from edged_drivers import columns as station
-from edged_drivers.columns import PRESSURE, WIND_DIRECTION, WIND_SPEED, Column, plain
+from edged_drivers.columns import ALTITUDE, PRESSURE, WIND_DIRECTION, WIND_SPEED, Column, plain
 from edged_drivers.units import UNITS, ZERO_CELSIUS_K, Unit, Units
 
-__all__ = ["PRESSURE", "WIND_DIRECTION", "WIND_SPEED", "Column", "Units", "plain"]
+__all__ = ["ALTITUDE", "PRESSURE", "WIND_DIRECTION", "WIND_SPEED", "Column", "Units", "plain"]
 
 SAME = Unit()
 CELSIUS: Units = {
@@ -19,8 +19,6 @@ METRES_A_SECOND, PERCENT = UNITS["wind_speed_m_s"], UNITS["relative_humidity_per
 _DEGREES: Units = {"deg|north|n|east|e": SAME}
 LATITUDE = Column("latitude", "lat|纬度", (-90, 90), _DEGREES)
 LONGITUDE = Column("longitude", "lon|long|lng|经度", (-180, 180), _DEGREES, missing_codes=())
-_METRES: Units = {"m|masl": SAME, "ft": Unit(0.3048)}
-ALTITUDE = Column("altitude_m", "altitude|alt|elevation|elev|height|海拔", (-500, 9000), _METRES)
 POSITION = (LATITUDE, LONGITUDE, ALTITUDE)
 
 

@@ -1,6 +1,7 @@
 """Files to one table of known quantities, by station and time."""
 
 import csv
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,18 +12,26 @@ import pandas as pd
 
 from edged.errors import EdgedError
 from edged.science.days import DAY_S
+from edged.science.rain_amounts import Gauge
 from edged_drivers import rows
 from edged_drivers.blocks import Booleans, Floats
-from edged_drivers.columns import IMPOSSIBLE, STAMP, STATION, TEXT, Column
+from edged_drivers.columns import IMPOSSIBLE, RAIN_RATE, RAIN_TOTAL, STAMP, STATION, TEXT, Column
 from edged_drivers.errors import DriverError
 from edged_drivers.headings import Headings, stamp_texts
 from edged_drivers.local_time import utc_from_local
+from edged_drivers.samples import Surface
 from edged_drivers.stamps import TableStampReader
-from edged_train.tables.columns import POSITION, SAME
+from edged_train.tables.columns import POSITION, RAIN, SAME
 from edged_train.tables.files import read_cells
 
 _YEARS = range(1750, 2200)
+_DOUBTED = (
+    "%d rain values of %s look like a running total, and are left out. "
+    "If the column is one, give --column rain_total_mm=HEADING"
+)
 _CARRIED_OVER = "&"  # CODiS: this hour's rain is included in the next figure
+
+log = logging.getLogger(__name__)
 
 
 def read_table(
@@ -42,6 +51,7 @@ def read_table(
     user's own heading for a column's name. With `dates`, `time_s` is 00:00 UTC of the date written.
     """
     quantities = [*required, *optional]
+    quantities += (gauged := [RAIN_RATE, RAIN_TOTAL] * (RAIN in quantities and not dates))
     parts = []
     for path in paths:
         with _naming(path):
@@ -49,12 +59,15 @@ def read_table(
             parts.append(file.table(quantities, other_times, timezone, dates))
     keys = ["station", "time_s", *(column.name for column in other_times)]
     table = pd.concat(parts).reindex(columns=[*keys, *(column.name for column in quantities)])
+    table = _merged(table, keys, "day" if dates else "time")
+    if gauged:
+        table = _with_rain_amounts(table).drop(columns=[column.name for column in gauged])
     if missing := [column.name for column in required if table[column.name].isna().all()]:
         raise EdgedError(
             f"{', '.join(map(str, paths))}: no values of {', '.join(missing)}. Head a column so, "
             f"or name its heading with --column {missing[0]}=HEADING"
         )
-    return _merged(table, keys, "day" if dates else "time")
+    return table
 
 
 def read_stations(path: Path) -> pd.DataFrame:
@@ -117,7 +130,9 @@ class _File:
         return self._texts(places["station"]) if places else ""
 
     def quantities(self, wanted: Sequence[Column]) -> pd.DataFrame:
-        places = self._headings.find_all(wanted, self._stamp.values())
+        rain = (RAIN, RAIN_RATE, RAIN_TOTAL) if RAIN_TOTAL in wanted else ()
+        places = self._headings.find_all((c for c in wanted if c not in rain), self._stamp.values())
+        places |= self._headings.rain(RAIN) if rain else {}
         found = {c.name: self._numbers(c, places[c.name]) for c in wanted if c.name in places}
         return pd.DataFrame(found, self._cells.index)
 
@@ -187,6 +202,18 @@ def _has_digit(cells: pd.Series) -> Booleans:
     if pd.api.types.is_object_dtype(cells) or pd.api.types.is_string_dtype(cells):
         return np.asarray(cells.astype(str).str.contains(r"\d"), bool)
     return np.asarray(cells.notna())
+
+
+def _with_rain_amounts(table: pd.DataFrame) -> pd.DataFrame:
+    """By the station's own rule, from amounts, running totals or rates."""
+    for station, own in table.groupby("station"):
+        given = own[["rain_mm", "rain_total_mm", "rain_rate_mm_h"]].groupby(own["time_s"]).first()
+        amounts_mm = Gauge().with_amounts(Surface.of(given.index, **given)).rain_mm
+        if doubted := (np.isnan(amounts_mm) & given["rain_mm"].notna()).sum():
+            log.warning(_DOUBTED, doubted, station or "the station")
+        found_mm = amounts_mm[given.index.get_indexer(pd.Index(own["time_s"]))]
+        table.loc[own.index, "rain_mm"] = found_mm.astype(float).round(4)
+    return table
 
 
 def _merged(table: pd.DataFrame, keys: list[str], period: str) -> pd.DataFrame:

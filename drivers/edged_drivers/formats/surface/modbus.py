@@ -6,8 +6,9 @@ from math import inf, isnan
 from typing import Any, ClassVar
 
 from edged_drivers.driver import Clock, Driver, Reading, Settings
-from edged_drivers.formats.surface.readings import RainCounter, Values, surface_of
+from edged_drivers.formats.surface.readings import Values, surface_of
 from edged_drivers.formats.surface.registers import PRESETS, Register, reads
+from edged_drivers.rain_counter import RainCounter
 from edged_drivers.transports.links import PortSettings
 
 MAX_DEVICES = 16

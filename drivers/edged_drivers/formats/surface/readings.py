@@ -8,6 +8,7 @@ from math import isnan, nan
 import numpy as np
 
 from edged_drivers.lines import LineDecoder
+from edged_drivers.rain_counter import RainCounter
 from edged_drivers.samples import Surface
 from edged_drivers.transports.links import PortSettings
 from edged_drivers.units import QUANTITIES
@@ -16,7 +17,6 @@ from edged_drivers.units import QUANTITIES
 Values = dict[str, float]
 
 _LONGEST_LINE = 1024
-_LARGEST_RAIN_STEP_MM = 50  # between two readings; more is a garbled digit
 
 
 def surface_of(rows: Sequence[Mapping[str, float]], time_s: float = nan) -> Surface:
@@ -32,20 +32,6 @@ def rows_of(block: Surface, rain_total_mm: float = 0) -> Iterator[Values]:
         if "rain_mm" in row:
             row["rain_mm"] = rain_total_mm = rain_total_mm + row["rain_mm"]
         yield row
-
-
-class RainCounter:
-    """Turns a running total into amounts. The first reading and a reset give none."""
-
-    def __init__(self) -> None:
-        self._total_mm = self._before_fall_mm = nan
-
-    def amount_mm(self, total_mm: float) -> float:
-        # A total that falls and at once comes back was garbled, not reset.
-        base_mm = self._before_fall_mm if total_mm >= self._before_fall_mm else self._total_mm
-        self._before_fall_mm = base_mm if total_mm < base_mm else nan
-        self._total_mm = total_mm
-        return total_mm - base_mm if 0 <= total_mm - base_mm <= _LARGEST_RAIN_STEP_MM else nan
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from edged_drivers import rows, stamps
 from edged_drivers.driver import Driver, StreamFormat
 from edged_drivers.formats.surface import weather_table
+from edged_drivers.formats.surface.table_layout import TableSettings
 from edged_drivers.headings import LOGGER_LINE
 from edged_drivers.samples import Surface
 
@@ -38,10 +39,15 @@ def encode_parts(block: Surface, *, zone: ZoneInfo | None = None) -> tuple[bytes
     return header, rows.as_bytes(map(",".join, zip(*table, strict=True)))
 
 
-FORMAT = StreamFormat(name="toa5", recognises=recognises, decoder=weather_table.Decoder)
+FORMAT = StreamFormat(
+    name="toa5",
+    recognises=recognises,
+    decoder=weather_table.Decoder,
+    unused_columns=weather_table.unused_columns,
+)
 DRIVER = Driver(
     kinds=("surface",),
     formats=(FORMAT,),
     wait_s=weather_table.WAIT_S,
-    settings=weather_table.TableSettings,
+    settings=TableSettings,
 )
