@@ -69,12 +69,9 @@ def profiles(
     surface_hpa = found.pressure_hpa[usable]
     has_barometer = np.isfinite(surface_hpa)
     surface_hpa[~has_barometer] = standard_pressure_hpa(site.altitude_m)
-    estimate = None
-    if outputs:
-        mean, sd = (np.hstack([outputs[name] for name in names]) for names in (_STATE, _STATE_SD))
-        if widening is not None:
-            sd *= widening[usable]
-        estimate = Estimate.prior(mean, sd, error_correlation(model))
+    estimate = prior_of(model, outputs) if outputs else None
+    if estimate and widening is not None:
+        estimate = replace(estimate, prior_sd=estimate.prior_sd * np.float32(widening[usable]))
     zenith_alone = Profiles(
         model=model,
         frequency_ghz=steps.frequency_ghz,
@@ -117,6 +114,11 @@ def _with_scans(before: Profiles, prior: Estimate, found: Views, site: Site) -> 
     )
 
 
+def prior_of(model: Model, outputs: Mapping[str, Floats]) -> Estimate:
+    mean, sd = (np.hstack([outputs[name] for name in names]) for names in (_STATE, _STATE_SD))
+    return Estimate.prior(mean, sd, error_correlation(model))
+
+
 def named_outputs(estimate: Estimate, model_outputs: Mapping[str, Floats]) -> dict[str, Floats]:
     """The model's own deviation of absolute humidity changes as the state's errors imply."""
     values = *np.hsplit(estimate.mean, 2), *np.hsplit(estimate.sd, 2)
@@ -140,5 +142,5 @@ def error_correlation(model: Model) -> Floats:
     errors = np.hstack([(modes or parameters["error_samples"])[name] for name in _STATE])
     errors = errors / np.linalg.norm(errors, axis=0).clip(1e-6)
     log_height = np.tile(np.log(np.array(model.manifest["height_m"]) + 100), 2)
-    distance = abs(log_height[:, None] - log_height)
-    return np.asarray(errors.T @ errors * np.exp(-distance / (20 if modes else 2)), np.float32)
+    distance = (log_height[:, None] - log_height) / (10 if modes else 1)
+    return np.asarray(errors.T @ errors * np.exp(-(distance**2) / 2), np.float32)

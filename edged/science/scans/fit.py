@@ -1,22 +1,23 @@
 """Profiles, corrected by their windows' scans."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 
 from edged.science.atmosphere import HEIGHT_M, LAPSE_K_M, LEVELS
 from edged.science.estimation import Estimate, update
-from edged.science.scans.linear_model import LinearModel, linear_model
+from edged.science.scans.sensing import MODES, NOISE_K, Sensing, sensing
 from edged.science.scans.views import WindowViews
-from edged_drivers.blocks import Booleans, Floats
+from edged_drivers.blocks import Booleans, Floats, Integers
 
-MODES = 6  # no scan holds more independent pieces of information
-NOISE_K = 0.25  # of one view
-MISFIT_K = 1.0  # an elevation that the best profile misses by more, in the mean, is left out
-_MOST_MISFITS = 3
+STRAY_SDS = 5  # an elevation that is further from what the others imply is left out
 
-# The linear model is made for air that is rounded to these.
+# A model that misses the lowest view by more has followed a poor thermometer, or met a rare night.
+_USUAL_MISS_K = 0.9
+_DOUBT = 1.5 * np.exp(-HEIGHT_M / 80)  # its error at each height, for each further kelvin
+
+# Windows share a linear model if their air is the same after rounding.
 _LEVEL = int(np.searchsorted(HEIGHT_M, 400))
 _ROUND_K, _ROUND_HPA = 8, 10
 
@@ -26,7 +27,6 @@ class Fit:
     estimate: Estimate
     used: Booleans  # whether the window had a scan
     left_out: Booleans  # (window, elevation)
-    residual_k: Floats  # (window, elevation, channel): measured less fitted
 
 
 def fit(
@@ -41,97 +41,59 @@ def fit(
     variance_k2 = NOISE_K**2 / np.pad(found.scans, [(0, 0), (1, 0), (0, 0)], constant_values=np.inf)
     typical_k = prior.mean[:, _LEVEL] + LAPSE_K_M * HEIGHT_M[_LEVEL]
     air = np.rint(np.column_stack([typical_k / _ROUND_K, surface_hpa / _ROUND_HPA]))
+    air *= _ROUND_K, _ROUND_HPA
+    channels = tuple(frequency_ghz.astype(float).round(3).tolist())
 
     mean, sd = prior.mean.copy(), prior.prior_sd.copy()
     explained = np.zeros((len(mean), MODES, mean.shape[1]), mean.dtype)
-    residual_k = np.full_like(measured_k, np.nan)
-    left_out = found.blocked.copy()
-    waiting = np.arange(len(mean))
-    for attempt in range(_MOST_MISFITS + 1):
-        mean[waiting], sd[waiting] = prior.mean[waiting], prior.prior_sd[waiting]
-        explained[waiting], residual_k[waiting] = 0, np.nan
-        waiting = waiting[np.isfinite(measured_k[waiting, 1:]).any(axis=(1, 2))]
-        if attempt == _MOST_MISFITS or not len(waiting):
-            break
-        present = np.isfinite(measured_k[waiting]).reshape(len(waiting), -1)
-        alike: dict[bytes, list[int]] = {}
-        for window, kind, has in zip(waiting.tolist(), air[waiting], present, strict=True):
-            alike.setdefault(kind.tobytes() + has.tobytes(), []).append(window)
-        for rows in map(np.array, alike.values()):
+    used, left_out = np.zeros(len(mean), np.bool_), found.blocked.copy()
+    while (waiting := ~used & np.isfinite(measured_k[:, 1:]).any(axis=(1, 2))).any():
+        for rows in _alike(np.flatnonzero(waiting), air, np.isfinite(measured_k)):
             has = np.isfinite(measured_k[rows[0]])
-            seen = has[1:].any(axis=1)
-            sensing = _sensing(
-                tuple(frequency_ghz.astype(float).round(3).tolist()),
+            seen = np.flatnonzero(has[1:].any(axis=1))
+            sensed = sensing(
+                channels,
                 tuple(found.elevation_deg[seen].tolist()),
-                (*(air[rows[0]] * [_ROUND_K, _ROUND_HPA]).tolist(), altitude_m),
-                tuple(has[np.r_[True, seen]].ravel().tolist()),
+                (*air[rows[0]].tolist(), altitude_m),
+                tuple(has[np.r_[0, seen + 1]].ravel().tolist()),
             )
             at = rows[:, None], *np.nonzero(has)
-            after, residual_k[at] = sensing.correct(prior[rows], measured_k[at], variance_k2[at])
+            innovation_k = measured_k[at] - sensed.offset_k - _times(sensed.jacobian, mean[rows])
+            strays = abs(_times(sensed.strays, innovation_k))
+            sound = strays.max(axis=1) <= STRAY_SDS
+            worst = seen[strays.argmax(axis=1)[~sound]]
+            measured_k[rows[~sound], worst + 1], left_out[rows[~sound], worst] = np.nan, True
+
+            rows = rows[sound]
+            after = _corrected(prior[rows], sensed, innovation_k[sound], variance_k2[at][sound])
             mean[rows], sd[rows], explained[rows] = after.mean, after.prior_sd, after.explained
-        misses_k = _rms_k(residual_k[waiting, 1:])
-        is_missed = misses_k.max(axis=1) > MISFIT_K
-        waiting, worst = waiting[is_missed], misses_k.argmax(axis=1)[is_missed]
-        measured_k[waiting, worst + 1], left_out[waiting, worst] = np.nan, True
-    return Fit(
-        estimate=replace(prior, mean=mean, prior_sd=sd, explained=explained),
-        used=np.isfinite(residual_k).any(axis=(1, 2)),
-        left_out=left_out,
-        residual_k=residual_k[:, 1:],
-    )
+            used[rows] = True
+    estimate = replace(prior, mean=mean, prior_sd=sd, explained=explained)
+    return Fit(estimate=estimate, used=used, left_out=left_out)
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Sensing:
-    """The measurements that a window has, and the few sums of them that hold their information."""
-
-    model: LinearModel
-    same_zenith: Floats  # 1 for two rows that share a zenith view's noise
-    modes: Floats  # (MODES, measurement)
-
-    def correct(
-        self, prior: Estimate, measured_k: Floats, variance_k2: Floats
-    ) -> tuple[Estimate, Floats]:
-        """The estimate after the measurements, and what is left of them."""
-        model, modes = self.model, self.modes
-
-        def less(state: Floats) -> Floats:
-            fitted_k = model.offset_k + (model.jacobian @ state[..., None])[..., 0]
-            return np.ascontiguousarray(measured_k - fitted_k)
-
-        noise = (modes * variance_k2[:, None]) @ modes.T + modes @ model.shared_errors @ modes.T
-        noise += variance_k2.max(axis=1)[:, None, None] * (modes @ self.same_zenith @ modes.T)
-        noise += np.diag(~modes.any(axis=1))
-        innovation = (modes @ less(prior.mean)[..., None])[..., 0]
-        after = update(prior, modes @ model.jacobian, innovation, noise).estimate
-        return after, less(after.mean)
+def _alike(windows: Integers, air: Floats, present: Booleans) -> Iterator[Integers]:
+    groups: dict[bytes, list[int]] = {}
+    for window in windows.tolist():
+        groups.setdefault(air[window].tobytes() + present[window].tobytes(), []).append(window)
+    return map(np.array, groups.values())
 
 
-@lru_cache(256)
-def _sensing(
-    frequency_ghz: tuple[float, ...],
-    elevation_deg: tuple[float, ...],
-    air: tuple[float, float, float],
-    present: tuple[bool, ...],
-) -> _Sensing:
-    whole, rows = linear_model(frequency_ghz, elevation_deg, *air), np.flatnonzero(present)
-    model = LinearModel(
-        offset_k=whole.offset_k[rows],
-        jacobian=whole.jacobian[rows],
-        shared_errors=whole.shared_errors[np.ix_(rows, rows)],
-    )
-    view, channel = np.divmod(rows, len(frequency_ghz))
-    same_zenith = 1.0 * ((channel == channel[:, None]) & (view * view[:, None] > 0))
-    typical = model.shared_errors + NOISE_K**2 / 3 * (same_zenith + np.diag(view > 0))
-    # The leading singular vectors of the whitened Jacobian: Rodgers (2000), section 2.4.
-    whitening = np.linalg.inv(np.linalg.cholesky(typical))
-    vectors = np.linalg.svd(whitening @ model.jacobian[:, :LEVELS], full_matrices=False).U
-    modes = np.zeros((MODES, len(rows)))
-    modes[: len(rows)] = vectors.T[:MODES] @ whitening
-    return _Sensing(model=model, same_zenith=same_zenith, modes=modes)
+def _corrected(
+    prior: Estimate, sensed: Sensing, innovation_k: Floats, variance_k2: Floats
+) -> Estimate:
+    excess_k2 = (_times(sensed.near_ground, innovation_k) ** 2 - _USUAL_MISS_K**2).clip(0)
+    sd = prior.prior_sd.copy()
+    sd[:, :LEVELS] = np.sqrt(sd[:, :LEVELS] ** 2 + excess_k2 * _DOUBT**2)
+    modes = sensed.modes
+    return update(
+        replace(prior, prior_sd=sd),
+        modes @ sensed.jacobian,
+        _times(modes, innovation_k),
+        sensed.noise(variance_k2),
+    ).estimate
 
 
-def _rms_k(residual_k: Floats) -> Floats:
-    """Over the channels; 0 where there is none."""
-    count = np.isfinite(residual_k).sum(axis=2).clip(1)
-    return np.asarray(np.sqrt(np.nansum(residual_k**2, axis=2) / count))
+def _times(matrix: Floats, rows: Floats) -> Floats:
+    """Row by row, so that a row's bits do not depend on how many there are."""
+    return np.asarray((matrix @ np.ascontiguousarray(rows)[..., None])[..., 0])
