@@ -16,7 +16,7 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from edged_drivers.errors import DriverError
 
@@ -158,15 +158,15 @@ def serve() -> None:
     # These reach a whole process group or service, and the caller may have a job to finish.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    with os.fdopen(os.dup(1), "wb") as answers:
+    with os.fdopen(0, "rb") as jobs, os.fdopen(os.dup(1), "wb") as answers:
         os.dup2(2, 1)  # what a library prints must not mix with the answers
-        while sys.stdin.buffer.peek(1):
-            pickle.dump((*_do_job(), time.process_time()), answers, pickle.HIGHEST_PROTOCOL)
+        while jobs.peek(1):
+            pickle.dump((*_do_job(jobs), time.process_time()), answers, pickle.HIGHEST_PROTOCOL)
             answers.flush()
 
 
-def _do_job() -> tuple[Any, BaseException | None]:
-    function, arguments, cpu_s, memory_bytes = pickle.load(sys.stdin.buffer)
+def _do_job(jobs: BinaryIO) -> tuple[Any, BaseException | None]:
+    function, arguments, cpu_s, memory_bytes = pickle.load(jobs)
     try:
         _limit(cpu_s, memory_bytes)
         return function(*arguments), None

@@ -18,8 +18,10 @@ from edged_drivers.driver import Origin, Settings
 from edged_drivers.errors import DriverError, Incomplete, MissingZone, PassedOver
 from edged_drivers.formats.gnss.gnss_sites import SeveralSites
 from edged_drivers.registry import all_formats
-from edged_drivers.samples import Brightness, Radar
+from edged_drivers.samples import Brightness, Forecast, Radar, Scan
 from edged_drivers.transports.files import FileReader
+
+_ZENITH_DEG, _MOST_ANGLES = 0.5, 24
 
 
 @click.command()
@@ -40,8 +42,17 @@ def command(file: Path, as_json: bool, timezone: ZoneInfo | None) -> None:
         click.echo(orjson.dumps(summary, option=orjson.OPT_SERIALIZE_NUMPY))
         return
     for key, value in summary.items():
-        shown = " ".join(f"{number:.2f}" for number in value) if isinstance(value, list) else value
-        click.echo(f"{key:<26} {shown}")
+        click.echo(f"{key:<30} {_shown(value)}")
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key}: {each}" for key, each in value.items())
+    if not isinstance(value, list):
+        return str(value)
+    if all(isinstance(each, str) for each in value):
+        return ", ".join(map(repr, value))  # a file's titles may hold control characters
+    return " ".join(f"{number:.2f}" for number in value)
 
 
 def _summary(path: Path, timezone: ZoneInfo | None) -> dict[str, Any]:
@@ -61,15 +72,22 @@ def _summary(path: Path, timezone: ZoneInfo | None) -> dict[str, Any]:
     except SeveralSites as several:
         blocks = list(several.blocks.values())
         more["sites"] = {name: _span([block]) for name, block in several.blocks.items()}
-    # A radiometer's file may hold weather too.
+    if unused := reader.unused_columns() if blocks else []:
+        more["unused_columns"] = unused
+    # A radiometer's file may hold weather and the infrared too.
     kinds = sorted({block.kind for block in blocks}, key=lambda kind: kind != Brightness.kind)
     main = [block for block in blocks if block.kind == kinds[0]]
+    others = {kind: sum(len(block) for block in blocks if block.kind == kind) for kind in kinds[1:]}
+    if others := {kind: count for kind, count in others.items() if count}:
+        more["other_records"] = others
     name = reader.format.name if reader.format else None
     return {"format": name, "kind": next(iter(kinds), None)} | _span(main) | _contents(main) | more
 
 
 def _span(blocks: Sequence[Block]) -> dict[str, Any]:
-    time_s = np.concatenate([[], *(block.time_s for block in blocks)])
+    # A scan that is stamped once is one record of its file.
+    stamps_s = (np.unique(b.time_s.round()) if isinstance(b, Scan) else b.time_s for b in blocks)
+    time_s = np.concatenate([[], *stamps_s])
     stamped_s = time_s[np.isfinite(time_s)]
     return {
         "records": len(time_s),
@@ -90,6 +108,9 @@ def _contents(blocks: Sequence[Block]) -> dict[str, Any]:
                 int((~b.measured()).sum()) for b in blocks if isinstance(b, Radar)
             ),
         }
+    if isinstance(first, Forecast):
+        has_level = np.isfinite(first.profiles[:, :, 1:, 0]).any(axis=(0, 1))  # 0 is the surface
+        return {"profile_levels": int(has_level.sum())}
     alike = [block for block in blocks if _axes(block) == _axes(first)]
     means = {
         f"mean_{name}": _mean(values)
@@ -99,7 +120,20 @@ def _contents(blocks: Sequence[Block]) -> dict[str, Any]:
         and values.ndim < 3
         and np.isfinite(values).any()
     }
-    return _axes(first) | means
+    return _axes(first) | means | _pointing([b for b in blocks if isinstance(b, Brightness)])
+
+
+def _pointing(blocks: Sequence[Brightness]) -> dict[str, Any]:
+    """How many records there are at each elevation, for a file that has any off the zenith."""
+    elevation_deg = np.concatenate([[], *(block.elevation_deg for block in blocks)])
+    elevation_deg[abs(elevation_deg - 90) <= _ZENITH_DEG] = 90
+    angles, counts = np.unique(elevation_deg.round(1), return_counts=True)
+    if (angles == 90).all():
+        return {}
+    commonest = np.sort(np.argsort(-counts, kind="stable")[:_MOST_ANGLES])[::-1]
+    found = {"records_by_elevation_deg": {f"{angles[at]:g}": int(counts[at]) for at in commonest}}
+    scans = sum(len(block.last_views()) for block in blocks if isinstance(block, Scan))
+    return found | ({"scans": scans} if scans else {})
 
 
 def _axes(block: Block) -> dict[str, Any]:

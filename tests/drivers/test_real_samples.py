@@ -78,8 +78,6 @@ def test_rpg_files_through_inspect(site):
         if kind is None:
             assert summary["passed_over"] == "a vendor's product"
             continue
-        if kind == "scan":
-            continue
         assert_span(summary, values)
         if kind == "radiometer":
             np.testing.assert_allclose(summary["frequency_ghz"], values["header"]["f"], 1e-5)
@@ -123,6 +121,8 @@ def test_rpg_scans():
     ]:
         block = block_of(rpg / name)
         assert (block.kind, len(block)) == ("scan", scans * views)
+        summary = inspected(rpg / name)
+        assert (summary["scans"], summary["records_by_elevation_deg"]["30"]) == (scans, scans)
         assert block.time_s[views - 1] == end_s + 978_307_200
         assert (np.diff(block.time_s) > 0).all()
         assert (block.elevation_deg[::views] == 90).all()
@@ -141,7 +141,7 @@ def test_rpg_netcdf():
         if "IRT_v01_20150901_00" in path.name:
             assert block_of(path).sky_temperature_k[0] == pytest.approx([288.689, 272.0723])
     assert records == {
-        "scan": 280 * 6,
+        "scan": 280,
         "radiometer": 979,
         "infrared": 1259,
         "surface": 1259,

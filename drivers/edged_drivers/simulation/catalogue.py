@@ -10,7 +10,6 @@ import numpy as np
 
 from edged_drivers.blocks import Block, Floats
 from edged_drivers.formats.gnss import cost716, sinex_tro, suominet
-from edged_drivers.formats.nwp import open_meteo
 from edged_drivers.formats.radar import cloudnet, kazr, mira, radar_dat, yccr
 from edged_drivers.formats.radiometer import (
     cma_radiometer,
@@ -20,15 +19,14 @@ from edged_drivers.formats.radiometer import (
     rpg_writer,
 )
 from edged_drivers.formats.surface import surface_csv, toa5
-from edged_drivers.samples import Brightness, Infrared, Scan, Surface
-from edged_drivers.simulation.weather import HOUR_S, Weather
+from edged_drivers.samples import Brightness, Infrared, Scan
+from edged_drivers.simulation.weather import Weather
 
 GROWING = ("growing", "rewritten", "finished")
 WHOLE = ("finished", "rewritten")
 WIRES = ("pty", "tcp", "socket")
 _FRESH_S = 600  # weather that is older is not written beside a spectrum
 _LONGEST_SCAN_S = 300
-_NWP_ERROR = {"temperature_k": 1.5, "relative_humidity_percent": -5, "wind_speed_m_s": 0.5}
 
 
 @dataclass(frozen=True)
@@ -96,23 +94,6 @@ def _as_spectra(scans: Scan) -> Brightness:
     before = own_last - np.arange(len(scans))
     time_s = scans.time_s[own_last] - 1 - before - before // 4
     return Brightness(**scans.arrays() | {"time_s": time_s})[scans.elevation_deg != 90]
-
-
-def nwp_run(weather: Weather, run_s: float, position_deg: tuple[float, float]) -> bytes:
-    """The weather to come, with a steady error. Nothing if a recording does not reach so far."""
-    valid_s = run_s + HOUR_S * np.arange(25.0)
-    found = [weather.records("surface", at_s - _FRESH_S, at_s) for at_s in valid_s]
-    hours = [block[-1:] for block in found if isinstance(block, Surface) and len(block)]
-    if len(hours) < len(valid_s):
-        return b""
-    truth = Surface.join(hours).columns()
-    air, humidity, wind = (truth[name] + error for name, error in _NWP_ERROR.items())
-    fields = {
-        "temperature_2m_k": air,
-        "relative_humidity_2m_percent": humidity.clip(0),
-        "wind_speed_10m_m_s": wind,
-    }
-    return open_meteo.encode(position_deg, valid_s, fields)
 
 
 @dataclass(frozen=True)

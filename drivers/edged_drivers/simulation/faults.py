@@ -8,7 +8,7 @@ import numpy as np
 
 from edged_drivers.blocks import Block, Booleans, Floats
 from edged_drivers.samples import Brightness, Housekeeping, Infrared, Radar, Surface
-from edged_drivers.simulation.weather import HOUR_S, Weather, between
+from edged_drivers.simulation.weather import HOUR_S, Recording, Weather, between
 
 FAULTS = {
     "unplug": "the device, socket or folder goes away, and comes back when the fault ends",
@@ -45,6 +45,7 @@ class Sensor:
 
     def __init__(self, weather: Weather, seed: int = 0) -> None:
         self.faults: list[Fault] = []
+        self.is_synthetic = not isinstance(weather, Recording)
         self._weather = weather
         self._random = Random(seed)
 

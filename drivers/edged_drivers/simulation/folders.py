@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from edged_drivers.blocks import Block
-from edged_drivers.simulation.catalogue import Output, nwp_run
+from edged_drivers.simulation.catalogue import Output
 from edged_drivers.simulation.faults import LATE_FILE_S, Sensor
+from edged_drivers.simulation.forecast import nwp_run
 from edged_drivers.simulation.weather import HOUR_S
 
 _INSTANT_S = 1e-3  # periods leave out their start, and a file's hour leaves out its end
@@ -135,7 +136,10 @@ class NwpFiles(InFolder):
 
     def _write(self, until_s: float, now_s: float) -> None:
         while self._run_s <= until_s:
-            if data := nwp_run(self._sensor, self._run_s, self._position_deg):
+            is_known = self._sensor.is_synthetic  # a recording has no profiles
+            if data := nwp_run(
+                self._sensor, self._run_s, self._position_deg, has_profiles=is_known
+            ):
                 name = time.strftime("run_%Y%m%d_%H.json", time.gmtime(self._run_s))
                 self._file(name).write_bytes(self._sensor.garbled(data, now_s))
             self._run_s += _RUN_EVERY_S

@@ -57,7 +57,7 @@ def _piece(dataset: "Dataset", time_s: Floats, range_m: Floats, rows: slice) -> 
         is_measured &= radar_gates.is_vertical(elevation_deg)
     np.copyto(dbz, np.nan, where=~(snr_db >= _LEAST_SNR_DB))
     if {_CROSS_Z, _CROSS_SNR} <= names:
-        ratio_db = netcdf.measured(dataset, _CROSS_Z, shape, rows) - dbz
+        ratio_db: Floats = netcdf.measured(dataset, _CROSS_Z, shape, rows) - dbz
         cross_snr_db = netcdf.measured(dataset, _CROSS_SNR, shape, rows)
     elif _CFRADIAL_RATIO in names:
         ratio_db = netcdf.floats(dataset, _CFRADIAL_RATIO, shape, rows)
