@@ -15,7 +15,7 @@ from edged.config import load_config
 from edged_drivers.driver import Origin, Settings
 from edged_drivers.formats.radiometer import rpg
 from edged_drivers.registry import all_formats, driver_names
-from edged_drivers.simulation.catalogue import TWINS, WIRES
+from edged_drivers.simulation.catalogue import PORT_LINKS, TWINS
 from edged_drivers.simulation.faults import Fault, Sensor
 from edged_drivers.simulation.instruments import Spec, build, write_files
 from edged_drivers.simulation.station import Plan, Station
@@ -28,8 +28,8 @@ START_S = SUMMER_DAY_S + 3000
 MEASURED = {"radiometer": "tb_k", "radar": "reflectivity_dbz", "surface": "pressure_hpa"}
 MEASURED |= {"gnss": "delay_mm", "scan": "tb_k", "infrared": "sky_temperature_k"}
 IN_FOLDERS = [f"{name}:{link}" for name, twin in TWINS.items() for link in twin.links]
-IN_FOLDERS = [text for text in IN_FOLDERS if not text.endswith(WIRES) and "nwp" not in text]
-ON_WIRES = [
+IN_FOLDERS = [text for text in IN_FOLDERS if not text.endswith(PORT_LINKS) and "nwp" not in text]
+ON_PORTS = [
     *("rpg-ascii:pty", "cma-radiometer:tcp", "radiometrics:socket"),
     *("wxt:pty", "wxt:tcp:polled", "wxt:socket:polled:no-crc", "nmea:pty", "nmea:tcp:mda"),
     *("modbus:pty", "modbus:tcp", "modbus:socket"),
@@ -53,7 +53,7 @@ def configured(station, folder):
 
 
 @contextmanager
-def on_wire(text, folder):
+def on_port(text, folder):
     """The running station, and its one instrument's open source."""
     plan = Plan(instruments=[Spec.parse(text)], weather=Scenario(), start_s=START_S, speed=100)
     stopping = threading.Event()
@@ -190,13 +190,13 @@ def test_a_recording_is_played_in_another_format(tmp_path):
     )
 
 
-@pytest.mark.parametrize("text", ON_WIRES)
-def test_a_wire_carries_the_scenario(text, tmp_path):
+@pytest.mark.parametrize("text", ON_PORTS)
+def test_a_port_carries_the_scenario(text, tmp_path):
     def with_pressure():
         blocks = [block for block in source.read().blocks if block.kind == "surface"]
         return next((b for b in blocks if np.isfinite(b.pressure_hpa).any()), None)
 
-    with on_wire(text, tmp_path) as (_, source):
+    with on_port(text, tmp_path) as (_, source):
         read = wait_until(with_pressure)
     truth = Scenario().records("surface", read.time_s[-1] - 10, read.time_s[-1])
     assert np.nanmean(read.pressure_hpa) == pytest.approx(truth.pressure_hpa[0], abs=0.5)
@@ -208,7 +208,7 @@ def test_a_wire_carries_the_scenario(text, tmp_path):
     [("wxt", "checksum"), ("wxt", "torn"), ("nmea", "noise"), ("modbus", "checksum")],
 )
 def test_faults_of_the_line_are_counted_and_then_end(text, fault, tmp_path):
-    with on_wire(text, tmp_path) as (station, source):
+    with on_port(text, tmp_path) as (station, source):
         station.order(fault)
         wait_until(lambda: source.read().damaged)
         station.order("ok")
@@ -217,7 +217,7 @@ def test_faults_of_the_line_are_counted_and_then_end(text, fault, tmp_path):
 
 @pytest.mark.parametrize("fault", ["silent", "late"])
 def test_a_modbus_device_that_is_silent_or_late_times_out(fault, tmp_path):
-    with on_wire("modbus", tmp_path) as (station, source):
+    with on_port("modbus", tmp_path) as (station, source):
         wait_until(lambda: source.read().blocks)
         station.order(fault)
         assert "device 240" in wait_until(lambda: source.read().problems)[0]

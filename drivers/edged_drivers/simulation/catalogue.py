@@ -24,7 +24,7 @@ from edged_drivers.simulation.weather import Weather
 
 GROWING = ("growing", "rewritten", "finished")
 WHOLE = ("finished", "rewritten")
-WIRES = ("pty", "tcp", "socket")
+PORT_LINKS = ("pty", "tcp", "socket")
 _FRESH_S = 600  # weather that is older is not written beside a spectrum
 _LONGEST_SCAN_S = 300
 
@@ -127,18 +127,18 @@ _DAT = Output("radar", radar_dat.file_name, whole=radar_dat.encode, evenly_space
 
 TWINS = {
     "rpg": Twin(GROWING, _RPG, variants=_BARE),
-    "rpg-ascii": Twin(GROWING + WIRES, _RPG_ASCII, _UTC, _BARE),
-    "cma-radiometer": Twin(GROWING + WIRES, (_CMA,), _UTC, _BARE),
-    "radiometrics": Twin(GROWING + WIRES, (_LV1,), variants=_BARE),
+    "rpg-ascii": Twin(GROWING + PORT_LINKS, _RPG_ASCII, _UTC, _BARE),
+    "cma-radiometer": Twin(GROWING + PORT_LINKS, (_CMA,), _UTC, _BARE),
+    "radiometrics": Twin(GROWING + PORT_LINKS, (_LV1,), variants=_BARE),
     "eprofile": Twin(WHOLE, (_EPROFILE,), variants=_BARE),
     "yccr": Twin(GROWING, (Output("radar", f"YCCR_{_HOURLY}.BIN", yccr.encode_parts),)),
     "radar-dat": Twin(WHOLE, (_DAT,)),
     "mira": Twin(WHOLE, (Output("radar", f"{_HOURLY}.mmclx", whole=mira.encode),)),
     "kazr": Twin(WHOLE, (Output("radar", f"kazr_{_HOURLY}.nc", whole=kazr.encode),)),
     "cloudnet": Twin(WHOLE, (Output("radar", f"radar_{_HOURLY}.nc", whole=cloudnet.encode),)),
-    "wxt": Twin(WIRES, variants=("polled", "no-crc")),
-    "nmea": Twin(WIRES, variants=("mda",)),
-    "modbus": Twin(WIRES),
+    "wxt": Twin(PORT_LINKS, variants=("polled", "no-crc")),
+    "nmea": Twin(PORT_LINKS, variants=("mda",)),
+    "modbus": Twin(PORT_LINKS),
     "toa5": Twin(GROWING, (Output("surface", f"TOA5_{_HOURLY}.dat", toa5.encode_parts),), _UTC),
     "csv": Twin(GROWING, (Output("surface", f"{_HOURLY}.csv", surface_csv.encode_parts),)),
     "sinex-tro": Twin(WHOLE, (Output("gnss", f"{_HOURLY}.tro", whole=sinex_tro.encode),)),

@@ -11,7 +11,7 @@ from edged_drivers.formats.surface import nmea, wxt
 from edged_drivers.formats.surface.registers import PRESETS
 from edged_drivers.samples import Brightness
 from edged_drivers.simulation import port_instruments
-from edged_drivers.simulation.catalogue import TWINS, WIRES, WITHOUT, Output
+from edged_drivers.simulation.catalogue import PORT_LINKS, TWINS, WITHOUT, Output
 from edged_drivers.simulation.faults import Sensor
 from edged_drivers.simulation.folders import HourlyFiles, NwpFiles
 from edged_drivers.simulation.ports import TcpPort, Terminal
@@ -60,7 +60,7 @@ class Spec:
     def outputs(self) -> tuple[Output, ...]:
         lacking = {kind for variant, kind in WITHOUT.items() if variant in self.variants}
         # On a line, RPG's infrared rows could not be told from those of weather.
-        no_files = lacking | ({"infrared"} if self.link in WIRES else set())
+        no_files = lacking | ({"infrared"} if self.link in PORT_LINKS else set())
         outputs = (each for each in TWINS[self.driver].outputs if each.kind not in no_files)
         return tuple(replace(each, also=each.also - lacking) for each in outputs)
 
@@ -79,10 +79,10 @@ def build(
 ) -> Instrument:
     """Its folder or terminal is made at `path`, and its first record comes after `start_s`."""
     instrument: Instrument
-    if spec.link in WIRES:
-        talker, keys = _talker(spec, sensor, start_s)
-        wire = Terminal(path) if spec.link == "pty" else TcpPort(as_url=spec.link == "socket")
-        instrument = port_instruments.OnWire(sensor, talker, wire, start_s)
+    if spec.link in PORT_LINKS:
+        protocol, keys = _protocol(spec, sensor, start_s)
+        port = Terminal(path) if spec.link == "pty" else TcpPort(as_url=spec.link == "socket")
+        instrument = port_instruments.OnPort(sensor, protocol, port, start_s)
         instrument.keys |= keys
     elif spec.driver == "nwp":
         instrument = NwpFiles(sensor, path, position_deg, start_s)
@@ -97,7 +97,7 @@ def write_files(
 ) -> dict[str, Any]:
     """The files of a driver for start_s < time <= end_s. Gives the keys that configure it."""
     spec = Spec.parse(driver)
-    if spec.link in WIRES:
+    if spec.link in PORT_LINKS:
         raise DriverError(f"{driver} writes no files")
     instrument = build(spec, Sensor(weather or Scenario()), folder, start_s)
     instrument.advance(end_s)
@@ -105,9 +105,9 @@ def write_files(
     return instrument.keys
 
 
-def _talker(
+def _protocol(
     spec: Spec, sensor: Sensor, start_s: float
-) -> tuple[port_instruments.Talker, dict[str, Any]]:
+) -> tuple[port_instruments.PortProtocol, dict[str, Any]]:
     if spec.driver == "modbus":
         devices = {PRESETS[name].id: PRESETS[name].registers for name in _ON_THE_BUS}
         tables = [{"id": PRESETS[name].id, "preset": name} for name in _ON_THE_BUS]

@@ -1,4 +1,4 @@
-"""Simulated instruments on a wire: what each says by itself, and how it answers."""
+"""Simulated instruments on a port: what each says by itself, and how it answers."""
 
 import re
 import struct
@@ -15,14 +15,14 @@ from edged_drivers.formats.surface.readings import rows_of
 from edged_drivers.formats.surface.registers import Register
 from edged_drivers.samples import Surface
 from edged_drivers.simulation.faults import LATE_PORT_S, Sensor
-from edged_drivers.simulation.ports import Wire
+from edged_drivers.simulation.ports import Port
 
 _LONGEST_REQUEST_BYTES = 512
 _FRESH_S = 600  # a polled sensor repeats its last record for this long
 _WXT_POLL = re.compile(r"0R([0-3]?)|0r([0-3]?)[@-\x7f]{3}")
 
 
-class Talker:
+class PortProtocol:
     """An instrument's protocol. This one has nothing to say."""
 
     def tell(self, sensor: Sensor, start_s: float, end_s: float) -> bytes:
@@ -35,43 +35,43 @@ class Talker:
         return iter(())
 
 
-class OnWire:
-    """A talker joined to a wire, with the faults of the line between them."""
+class OnPort:
+    """A protocol joined to a port, with the faults of the line between them."""
 
-    def __init__(self, sensor: Sensor, talker: Talker, wire: Wire, start_s: float) -> None:
-        self.keys: dict[str, Any] = wire.keys
-        self._sensor, self._talker, self._wire = sensor, talker, wire
+    def __init__(self, sensor: Sensor, protocol: PortProtocol, port: Port, start_s: float) -> None:
+        self.keys: dict[str, Any] = port.keys
+        self._sensor, self._protocol, self._port = sensor, protocol, port
         self._told_to_s = start_s
         self._heard = bytearray()
         self._outgoing: deque[tuple[float, bytes]] = deque()
 
     def advance(self, now_s: float) -> None:
-        (self._wire.unplug if self._sensor.has("unplug", now_s) else self._wire.plug)()
-        told = self._talker.tell(self._sensor, self._told_to_s, now_s)
+        (self._port.unplug if self._sensor.has("unplug", now_s) else self._port.plug)()
+        told = self._protocol.tell(self._sensor, self._told_to_s, now_s)
         self._told_to_s = now_s
         self._send(told, now_s)
 
     def descriptors(self) -> list[int]:
-        return self._wire.descriptors()
+        return self._port.descriptors()
 
     def serve(self, now_s: float) -> None:
-        self._heard += self._wire.receive()
-        for answer in self._talker.answer(self._heard):
+        self._heard += self._port.receive()
+        for answer in self._protocol.answer(self._heard):
             self._send(answer, now_s)
         del self._heard[:-_LONGEST_REQUEST_BYTES]
 
     def close(self) -> None:
-        self._wire.unplug()
+        self._port.unplug()
 
     def _send(self, data: bytes, now_s: float) -> None:
         if data and not self._sensor.has("silent", now_s):
             due = time.monotonic() + LATE_PORT_S * self._sensor.has("late", now_s)
             self._outgoing.append((due, self._sensor.garbled(data, now_s)))
         while self._outgoing and self._outgoing[0][0] <= time.monotonic():
-            self._wire.send(self._outgoing.popleft()[1])
+            self._port.send(self._outgoing.popleft()[1])
 
 
-class Streamer(Talker):
+class Streamer(PortProtocol):
     """Sends the lines that it would write to a file."""
 
     def __init__(self, lines: Callable[[Sensor, float, float], bytes]) -> None:
@@ -81,7 +81,7 @@ class Streamer(Talker):
         return self._lines(sensor, start_s, end_s)
 
 
-class SurfaceSensor(Talker):
+class SurfaceSensor(PortProtocol):
     """Keeps a rain total and its newest record. With `encode`, it sends each record unasked."""
 
     def __init__(self, encode: Callable[..., bytes] | None = None) -> None:

@@ -1,6 +1,6 @@
 """The instrument's end of a cable: a pseudo-terminal, or a TCP port on loopback.
 
-Like a real line, a wire never holds up its instrument: what nobody takes is lost.
+Like a real line, a port never holds up its instrument: what nobody takes is lost.
 """
 
 import os
@@ -14,7 +14,7 @@ _CHUNK_BYTES = 4096
 _HOST = "127.0.0.1"
 
 
-class Wire(Protocol):
+class Port(Protocol):
     keys: dict[str, Any]  # that lead the daemon to it
 
     def plug(self) -> None: ...

@@ -14,7 +14,7 @@ from typing import Any
 
 from edged_drivers.errors import DriverError
 from edged_drivers.registry import load_driver
-from edged_drivers.simulation.catalogue import WIRES
+from edged_drivers.simulation.catalogue import PORT_LINKS
 from edged_drivers.simulation.faults import FAULTS, Fault, Sensor
 from edged_drivers.simulation.instruments import Instrument, Spec, build
 from edged_drivers.simulation.weather import ALTITUDE_M, LATITUDE, LONGITUDE, Weather
@@ -92,7 +92,7 @@ class Station:
         with ExitStack() as opened:
             # The radiometer goes last, so that a step's other records are there when it closes.
             for spec in sorted(plan.instruments, key=_is_radiometer):
-                first_s = self.start_s - (0 if spec.link in WIRES else plan.history_s)
+                first_s = self.start_s - (0 if spec.link in PORT_LINKS else plan.history_s)
                 sensor, path = self._sensors[spec.name], self._folder / spec.name
                 instrument = build(spec, sensor, path, first_s, plan.site[:2])
                 opened.callback(instrument.close)

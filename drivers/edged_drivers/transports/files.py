@@ -62,7 +62,7 @@ class FileReader:
         self._formats, self._latest_s = formats, latest_s
         self._decoder: Decoder | None = None
         self._is_zipped = False
-        self._leaps = TimeJumpFilter(self._latest_s)
+        self._time_jumps = TimeJumpFilter(self._latest_s)
         self._whole_damage = self._damage_reported = 0
 
     def look(self) -> None:
@@ -95,8 +95,11 @@ class FileReader:
                 self.newest_s = first_s if self.newest_s == -inf else self.newest_s
             else:
                 decoded = self._decode_all(file)
-                self._leaps, self._whole_damage = TimeJumpFilter(self._latest_s), damage_in(decoded)
-                blocks = self._leaps.sift(decoded) + self._leaps.finish()
+                self._time_jumps, self._whole_damage = (
+                    TimeJumpFilter(self._latest_s),
+                    damage_in(decoded),
+                )
+                blocks = self._time_jumps.sift(decoded) + self._time_jumps.finish()
                 # A file that was written again repeats what it held before.
                 if any(len(block) and block.time_s.max() >= self.newest_s for block in blocks):
                     blocks = [since(block, self.newest_s) for block in blocks]
@@ -113,7 +116,7 @@ class FileReader:
             return []
         with self.path.open("rb") as file:
             decoder, self._decoder = self._resumed(self.format, file), None
-        return self._leaps.sift(decoder.finish()) + self._leaps.finish()
+        return self._time_jumps.sift(decoder.finish()) + self._time_jumps.finish()
 
     def decode_all(self) -> tuple[Format, list[Block], int]:
         """Every record as it stands. If the file is cut off, Incomplete carries those before."""
@@ -132,7 +135,7 @@ class FileReader:
 
     def new_damage(self) -> int:
         """Damaged records since the last call."""
-        total = self._leaps.dropped + (
+        total = self._time_jumps.dropped + (
             self._decoder.damaged if self._decoder else self._whole_damage
         )
         new, self._damage_reported = max(total - self._damage_reported, 0), total
@@ -156,12 +159,12 @@ class FileReader:
     def _resumed(self, found: StreamFormat, file: BinaryIO) -> Decoder:
         """A decoder's state is not stored: the bytes that were already used bring it back."""
         if self._decoder is None:
-            self._decoder, self._leaps = (
+            self._decoder, self._time_jumps = (
                 found.decoder(self._origin(found)),
                 TimeJumpFilter(self._latest_s),
             )
             while data := file.read(min(CHUNK_BYTES, self.offset - file.tell())):
-                self._leaps.sift(self._decoder.feed(data))
+                self._time_jumps.sift(self._decoder.feed(data))
             self.new_damage()
         return self._decoder
 
@@ -169,7 +172,7 @@ class FileReader:
         decoder = self._resumed(found, file)
         file.seek(self.offset)
         data = file.read(CHUNK_BYTES)
-        blocks = self._leaps.sift(decoder.feed(data))
+        blocks = self._time_jumps.sift(decoder.feed(data))
         self.offset += len(data)
         self.tail_crc = _tail_crc(file, self.offset)
         self.next_s = 0.0 if len(data) == CHUNK_BYTES else inf

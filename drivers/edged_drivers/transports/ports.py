@@ -14,8 +14,8 @@ from edged_drivers.transports.links import Link, open_link
 
 _WAKE_S = 0.5  # how late a poll can be
 _GATHER_S = 0.03  # between reads, or a slow line would wake us for every byte
-_BABBLE_GATHER_S = 0.25
-_BABBLE_BYTES = 8192  # without one record
+_NOISE_GATHER_S = 0.25
+_NOISE_BYTES = 8192  # without one record
 _STAMP_STEP_S = 1e-4
 # For what keepalive cannot see: a hung USB adapter, a converter that serves a dead session.
 _LONGEST_SILENCE_S = 1800
@@ -58,7 +58,7 @@ class PortSource:
             blocks = self._receive()
         damaged = self._decoder.damaged - damaged_before
         problems = []
-        if damaged and self._fruitless_bytes > _BABBLE_BYTES:
+        if damaged and self._fruitless_bytes > _NOISE_BYTES:
             problems = ["bytes arrive but hold no record: check the driver, baud and framing"]
         return Reading(blocks=blocks, damaged=damaged, problems=problems)
 
@@ -66,7 +66,7 @@ class PortSource:
         self._link.close()
 
     def _receive(self) -> Sequence[Block]:
-        gather_s = _BABBLE_GATHER_S if self._fruitless_bytes > _BABBLE_BYTES else _GATHER_S
+        gather_s = _NOISE_GATHER_S if self._fruitless_bytes > _NOISE_BYTES else _GATHER_S
         time.sleep(max(0, self._read_at + gather_s - time.monotonic()))
         if self._request and time.monotonic() >= self._polled_at + self._poll_s:
             self._polled_at = time.monotonic()
