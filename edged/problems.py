@@ -47,6 +47,7 @@ _WARNINGS = {
     "gnss_drift": "Calibrate the radiometer, and check the barometer and the GNSS data.",
     "scan_angle_blocked": "Clear the radiometer's view, or take that elevation out of the scan.",
     "thermometer_offset": "Shield the thermometer. If it is right, calibrate the radiometer.",
+    "channel_biased": "Calibrate the radiometer, or give edged a forecast with profiles.",
     "models_failed": "Run `edged models verify`, then install the model again or roll it back.",
     "maintenance_failed": "Repair `maintenance.json` in the data folder, or move it away.",
     "maintenance_forgotten": "Run `edged maintenance stop`.",
