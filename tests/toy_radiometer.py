@@ -36,6 +36,9 @@ class ToyModel:
             "name": name,
             "version": "1",
             "sha256": "0" * 64,
+            "products": ["column"]
+            if name == "spectrum"
+            else ["humidity_profile", "temperature_profile", "stability"],
             "takes": ["tb_k", *SURFACE, *["radar_dbz"] * (name == "profile")],
             "height_m": HEIGHT_M.tolist(),
             "regions": [{"latitude": (0, 60), "longitude": (-180, 180), "altitude_m": (0, 3000)}],

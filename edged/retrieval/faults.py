@@ -8,8 +8,10 @@ from edged.problems import Problem
 from edged.retrieval.retrieval import RetrievalState
 from edged.science.channels import listed, match_channels
 from edged.science.flags import Flag, words
-from edged.science.guards import SPOILING
+from edged.science.guards import SPOILING, CheckedSteps
+from edged.science.guards.radome import PATIENCE_S, has_dew
 from edged.science.guards.readings import CHANNELS, SENSORS, inputs_of
+from edged.science.guards.witnesses import BLIND_STEPS
 from edged.science.steps import SURFACE
 
 _LASTING_STEPS = 30
@@ -22,7 +24,7 @@ def lasting_faults(state: RetrievalState, excluded_ghz: tuple[float, ...]) -> li
         return []
     steps = past[past.findings & _EXCUSES == 0]
     if len(steps) < _LASTING_STEPS:
-        return []
+        return _of_radome(past)
     sampled = steps[steps.samples > 0]
     if not sampled:
         return [Problem("no_zenith", "the radiometer has stopped looking at the zenith")]
@@ -37,9 +39,37 @@ def lasting_faults(state: RetrievalState, excluded_ghz: tuple[float, ...]) -> li
     if channels.any():
         text = f"these channels are left out: {listed(sampled.frequency_ghz[channels])} GHz"
         faults.append(Problem("channel_left_out", text))
+    faults += _of_witnesses(sampled)
     present = np.isfinite(inputs_of(sampled)[SENSORS])
     refused = (sampled.left_out[SENSORS] & present).sum(axis=0) > 0.75 * present.sum(axis=0)
     return faults + [
         Problem("surface_not_believed", f"the surface {name} is not believed", name)
         for name in compress(SURFACE, refused)
     ]
+
+
+def _of_witnesses(steps: CheckedSteps) -> list[Problem]:
+    faults = []
+    has_infrared = np.isfinite(steps.latest_sky_k).all()
+    if has_infrared and np.isnan(steps.sky_k).all():
+        if np.isnan(steps.infrared_k).all():
+            reason = "gives no readings"
+        elif steps.infrared_dirty[-1]:
+            reason = "reads low cloud where there is no liquid: its mirror may be dirty"
+        elif steps.infrared_misses[-1] >= BLIND_STEPS:
+            reason = "does not see the cloud that the radiometer sees"
+        else:
+            reason = f"is stuck or broken: it reads {steps.latest_sky_k[-1]:.0f} K"
+        faults.append(Problem("infrared_not_believed", f"the infrared thermometer {reason}"))
+    if (steps.radar_misses >= BLIND_STEPS).all():
+        text = "the radar does not see the thick cloud that the radiometer sees"
+        faults.append(Problem("radar_not_believed", text))
+    return faults
+
+
+def _of_radome(steps: CheckedSteps) -> list[Problem]:
+    wet = has_dew(steps, steps.time_s) & ~(steps.time_s - steps.rained_s <= PATIENCE_S)
+    if len(steps) < _LASTING_STEPS or not wet.all():
+        return []
+    text = "the radiometer sees liquid under a clear sky: dew, frost or snow on the radome"
+    return [Problem("radome_wet", text)]

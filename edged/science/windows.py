@@ -14,8 +14,10 @@ from edged.science.steps import STEP_S, WINDOW_STEPS
 from edged_drivers.blocks import Booleans, Floats, Integers
 
 LEAST_GOOD_STEPS = 6
+# A scanning instrument may view the zenith only every five minutes. Fewer do, over half a window.
+LEAST_SPREAD_STEPS = 4
 
-_EXCLUSIONS = int(Flag.CHANNEL_EXCLUDED | Flag.SURFACE_EXCLUDED)
+_EXCLUSIONS = int(Flag.CHANNEL_EXCLUDED | Flag.SURFACE_EXCLUDED | Flag.INFRARED_EXCLUDED)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,11 +41,12 @@ def windows(steps: CheckedSteps, count: int, takes: Sequence[str], ranges: Range
     findings |= bits(OUTSIDE_MODEL_RANGE=sound & outside(trusted, ranges))
     spoiled = findings & SPOILING != 0
 
-    rows, exists = _slots(steps.time_s, count)
+    rows, exists = slots(steps.time_s, count)
     good = exists & (sampled & ~spoiled)[rows]
     told = exists & (sampled | (findings & (SPOILING ^ Flag.WET_RADOME) != 0))[rows]
     newest = _newest(rows, told)  # an empty step says nothing, so the one before it speaks
-    enough = good.sum(axis=1) >= LEAST_GOOD_STEPS
+    spread = _newest_slot(good) - good.argmax(axis=1) >= WINDOW_STEPS // 2
+    enough = good.sum(axis=1) >= np.where(spread, LEAST_SPREAD_STEPS, LEAST_GOOD_STEPS)
     usable = enough & ~spoiled[newest]
     flags = findings[newest] * told.any(axis=1) | bits(TOO_FEW_SAMPLES=~enough)
 
@@ -74,7 +77,7 @@ def _left_out(steps: CheckedSteps, rows: Integers, good: Booleans, newest: Integ
     return np.asarray(dropped[newest] | mostly | never_used)
 
 
-def _slots(time_s: Floats, count: int) -> tuple[Integers, Booleans]:
+def slots(time_s: Floats, count: int) -> tuple[Integers, Booleans]:
     """(window, slot): the row of the step in it, and whether there is such a step."""
     slots_s = time_s[-count:, None] - STEP_S * np.arange(WINDOW_STEPS)[::-1]
     rows = np.searchsorted(time_s, slots_s)

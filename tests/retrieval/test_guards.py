@@ -17,9 +17,10 @@ from edged.products.product import as_published
 from edged.retrieval.retrieval import RetrievalState
 from edged.science.flags import Flag
 from edged.science.guards import CheckedSteps
+from edged.science.steps import SURFACE
 from edged.store.packing import pack, unpack
 from tests import toy_radiometer
-from tests.toy_radiometer import GHZ, SITE, emptied, retrieved, steps
+from tests.toy_radiometer import GHZ, SITE, SLOPES, emptied, retrieved, steps
 
 HOUR = 40
 
@@ -157,6 +158,78 @@ def test_a_bad_surface_value_is_named_and_left_out(field, value, name):
     last = published(block)[-1]
     assert last["quality"] == {"usable": True, "flags": ["surface_excluded"]}
     assert last["excluded_surface"] == [name]
+
+
+@pytest.mark.parametrize(
+    ("field", "errors", "name"),
+    [
+        ("relative_humidity_percent", (-55, -55, -45), "relative_humidity"),
+        ("temperature_k", (8.5, 8.5, 7), "temperature"),
+        ("temperature_k", (-6.5, -6.5, -5), "temperature"),
+        ("pressure_hpa", (-35, -35, -25), "pressure"),
+    ],
+)
+def test_evidence_against_a_sensor_adds_up_until_it_is_mended(field, errors, name):
+    block = steps(2 * HOUR)
+    getattr(block, field)[:60] += np.tile(errors, 20)
+    found = published(block, "column")
+    assert set(flagged(found, "surface_excluded")) - set(range(13)) == set(range(13, 69))
+    assert found[50]["excluded_surface"] == [name]
+    assert unusable(found) == []
+
+
+def test_a_thermometer_that_is_warm_from_its_housing_is_kept():
+    block = steps(2 * HOUR)
+    block.temperature_k[:] += 5
+    assert flagged(published(block), "surface_excluded") == []
+
+
+def test_a_channel_that_hovers_at_its_limit_stays_out_until_it_is_mended():
+    block = steps(2 * HOUR)
+    block.tb_k[:60, 3] += np.tile([6, 4], 30)
+    found = published(block, "column")
+    assert flagged(found, "channel_excluded") == [0, 2, 4, 6, *range(8, 69)]
+    assert found[41]["lwp_g_m2"] == pytest.approx(0, abs=3)
+
+
+def test_one_channel_outside_the_model_s_range_is_left_out():
+    block = steps(20, iwv_kg_m2=-2)  # 7 K in the first channel, whose range ends at 5
+    block.tb_k[:, 0] -= 2.5
+    last = published(block, "column")[-1]
+    assert last["quality"] == {"usable": True, "flags": ["channel_excluded"]}
+    assert last["excluded_channels_ghz"] == [22.0]
+
+
+def scanning(block):
+    """With one zenith sample every five minutes, just after a reading of the other sensors."""
+    views = np.isin(np.arange(len(block)), np.arange(90, 90 * len(block), 300) // 90)
+    for name in (*SURFACE, "infrared_k"):
+        getattr(block, name)[~np.roll(views, -1)] = np.nan
+    return emptied(replace(block, samples=np.ones_like(block.samples)), ~views)
+
+
+def test_a_zenith_view_every_five_minutes_is_enough_even_if_one_is_lost():
+    block = scanning(steps(2 * HOUR))
+    block.flags[np.flatnonzero(block.samples)[10]] = Flag.SUN_IN_BEAM
+    found = published(block)
+    assert unusable(found) == rows((0, 11), (34, 37))
+    assert flagged(found, "surface_excluded") == []
+    assert found[-1]["inputs"] == ["radiometer", "surface"]
+
+
+def test_a_stuck_rain_sensor_is_found_as_soon_with_few_zenith_views():
+    block = scanning(steps(4 * HOUR))
+    block.flags[:] = Flag.RAIN
+    assert flagged(published(block), "rain_sensor_stuck")[0] == pytest.approx(3 * HOUR, abs=4)
+
+
+def test_a_radiometer_without_a_column_dries_after_half_an_hour():
+    models, block = toy_radiometer.models(), steps(HOUR, lwp_g_m2=100)
+    models["spectrum"].manifest["products"] = []
+    block.flags[0] = Flag.RAIN
+    checked, results = retrieved(block, models, SITE)
+    assert "column" not in results
+    assert np.flatnonzero(checked.findings & Flag.WET_RADOME).tolist() == rows((1, 21))
 
 
 def test_a_slow_logger_is_no_missing_sensor():
@@ -313,19 +386,42 @@ def _spoil(block, fault, span):
             block.tb_k[span, 7], block.temperature_k[span] = 150, 288
         case "frozen":
             block.tb_k[span] = block.tb_k[span.start]
+        case "dew":
+            block.tb_k[span] += 200 * SLOPES[:-3, 1]
+        case "cloud":
+            block.tb_k[span] += np.outer(150 + 50 * (-1) ** np.arange(180), SLOPES[:-3, 1])[span]
+        case "warm_sky":
+            block.infrared_k[span] = np.linspace(279, 282, 180)[span]
+        case "thermometer":
+            block.temperature_k[span] += 9
         case "empty":
             block.tb_k[span], block.samples[span] = np.nan, 0
         case "silence":
             block.time_s[span.start :] += 90 * (span.stop - span.start)
 
 
-FAULTS = st.sampled_from(["rain", "film", "channel", "stuck", "frozen", "empty", "silence"])
+FAULTS = st.sampled_from(
+    [
+        "rain",
+        "film",
+        "channel",
+        "stuck",
+        "frozen",
+        "empty",
+        "silence",
+        "dew",
+        "cloud",
+        "warm_sky",
+        "thermometer",
+    ]
+)
 ROW = st.integers(0, 179)
 
 
 @given(st.lists(st.tuples(FAULTS, ROW, st.integers(1, 150)), max_size=5), st.sets(ROW, max_size=8))
 def test_any_split_into_calls_gives_the_same_results(faults, cuts):
     block = steps(180, lwp_g_m2=20, iwv_kg_m2=np.linspace(15, 30, 180))
+    block.infrared_k[:] = 220
     for fault, first, length in faults:
         _spoil(block, fault, slice(first, first + length))
     models = toy_radiometer.models()

@@ -11,6 +11,7 @@ from edged.models.library import Library
 from edged.replay.replay import read_steps
 from edged.retrieval.retrieval import RetrievalState
 from edged.science.flags import Flag
+from edged.science.inputs import steps_of
 from edged.science.scores import score
 from edged.science.screening.radar import on_common_gates, radar_layers, radar_steps
 from edged.science.site import Site
@@ -110,8 +111,11 @@ def test_a_hygrometer_that_reads_a_tenth_is_named(morning, models):
     assert checked.left_out[checked.samples > 0, -1].mean() > 0.9
 
 
-def test_saturation_is_believed_even_under_a_dry_sky(morning, models):
-    foggy = replace(morning, relative_humidity_percent=np.full(len(morning), 100, np.float32))
+def test_saturation_under_a_dry_sky_is_believed_only_in_an_inversion(morning, models):
+    saturated = replace(morning, relative_humidity_percent=np.full(len(morning), 100, np.float32))
+    checked, _ = retrieved(saturated, models, PAYERNE_SITE)
+    assert np.isnan(checked.believed[20:, -1]).all()
+    foggy = replace(saturated, temperature_k=np.float32(289 + morning.temperature_k / 1000))
     checked, _ = retrieved(foggy, models, PAYERNE_SITE)
     assert not checked.left_out[:, -1].any()
 
@@ -129,6 +133,13 @@ def test_a_film_planted_on_a_real_spectrum_is_waited_out(morning, models, power)
     assert not flagged[since_rain > 45].any()
 
 
+def assert_same(found, expected):
+    """A list of any length may be padded further."""
+    if found.shape != expected.shape:
+        found, expected = found[~np.isnan(found)], expected[~np.isnan(expected)]
+    np.testing.assert_array_equal(found, expected)
+
+
 def test_step_by_step_gives_the_bits_of_one_call(morning, models):
     tb_k = morning.tb_k[:45].copy()
     tb_k[20:30, 2] += 15
@@ -140,7 +151,7 @@ def test_step_by_step_gives_the_bits_of_one_call(morning, models):
         for product, found in results.items():
             same_time = whole[product].time_s == found.time_s
             for name, value in found.values.items():
-                np.testing.assert_array_equal(value, whole[product].values[name][same_time])
+                assert_same(value, whole[product].values[name][same_time])
 
 
 def beijing(models, row):
@@ -148,8 +159,9 @@ def beijing(models, row):
     path = shared("formats/samples/beijing_vectors/beijing/input_vectors.csv")
     vector = np.loadtxt(path, np.float32, delimiter=",", skiprows=1)[row] * np.ones((20, 1), "f4")
     noise_k = np.random.default_rng(0).normal(0, 0.02, (20, 14))
-    block = replace(
-        toy_radiometer.steps(20),
+    block = steps_of(
+        time_s=toy_radiometer.steps(20).time_s,
+        samples=np.full(20, 80),
         frequency_ghz=np.array(models["profile"].manifest["frequency_ghz"]),
         tb_k=np.float32(vector[:, :14] + noise_k),
         tb_sd_k=np.full((20, 14), 0.1),

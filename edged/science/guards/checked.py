@@ -1,17 +1,27 @@
 """All guards, in their order."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from edged.science import stuck_sensors
 from edged.science.features import named, outside
 from edged.science.flags import ChannelFlag, Flag, bits
-from edged.science.guards import clear_sky, radome, rain, readings, spectrum
+from edged.science.guards import (
+    clear_sky,
+    evidence,
+    liquid,
+    radome,
+    rain,
+    readings,
+    spectrum,
+    witnesses,
+)
 from edged.science.guards.readings import CHANNELS, SENSORS
-from edged.science.steps import Steps
+from edged.science.steps import STEP_S, SURFACE, Steps
 from edged_drivers.blocks import Booleans, Floats, Integers
 
 MEMORY_S = 3600  # after a longer silence the guards start afresh
@@ -32,14 +42,26 @@ SPOILING = (
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class CheckedSteps(Steps, readings.Readings, rain.Rain, radome.Radome, clear_sky.ClearSky):
+class CheckedSteps(
+    Steps,
+    stuck_sensors.Readings,
+    evidence.Evidence,
+    rain.Rain,
+    liquid.Course,
+    witnesses.Witnesses,
+    clear_sky.ClearSky,
+    radome.Drying,
+    radome.Dew,
+):
     """Steps as measured, with what the guards found and what they remember."""
 
     kind = "checked_steps"
 
     findings: Integers  # Flag
     left_out: Booleans  # (step, input): missing or faulty, in a step with samples
+    believed: Floats  # (step, input): NaN if left out
     residual_k: Floats  # (step, channel): measured less predicted; NaN if spoiled or not checked
+    residual_sd_k: Floats  # (step, channel): of that prediction
     iwv_kg_m2: Floats
     iwv_sd_kg_m2: Floats
     lwp_g_m2: Floats  # before the offset is taken off
@@ -47,9 +69,14 @@ class CheckedSteps(Steps, readings.Readings, rain.Rain, radome.Radome, clear_sky
 
     def trusted(self, names: Iterable[str]) -> dict[str, Floats]:
         """Fields by name, with NaN for the values that were left out."""
-        kept = np.where(self.left_out, np.nan, readings.inputs_of(self))
-        values = self.columns() | named(kept[CHANNELS], kept[SENSORS])
-        return {name: values[name] for name in names}
+        blind = self.radar_misses[:, None] >= witnesses.BLIND_STEPS
+        values = named(
+            self.believed[CHANNELS],
+            self.believed[SENSORS],
+            infrared_k=self.sky_k,
+            radar_dbz=np.where(blind, np.nan, self.radar_dbz),
+        )
+        return {name: values[name] if name in values else getattr(self, name) for name in names}
 
 
 def check(
@@ -75,17 +102,20 @@ def _check(
     model: spectrum.SpectrumModel | None,
     altitude_m: float,
 ) -> CheckedSteps:
-    sampled = steps.samples > 0
-    measured = readings.inputs_of(steps)
-    latest = readings.follow(past, steps.time_s, measured)
+    sampled, ranges = steps.samples > 0, model.ranges if model else {}
+    latest = stuck_sensors.follow(past, steps.time_s, readings.inputs_of(steps))
     frozen = readings.frozen(steps, latest)
-    faulty = readings.faulty(steps, latest, altitude_m) & ~frozen[:, None]
+    filled = _with_readings_before(past, steps)
+    measured = readings.inputs_of(filled)
+    implausible = readings.implausible(measured, altitude_m, ranges)
+    faulty = (implausible | readings.stuck(steps, latest)) & ~frozen[:, None]
     plausible = np.where(faulty, np.nan, measured)
-    examined = spectrum.examine(plausible, model.predict if model else None)
+    doubts, examined = _examine(past, steps, plausible, implausible, model)
+    plausible[evidence.distrusted(doubts)] = np.nan
     trusted = np.where(examined.rejected, np.nan, plausible)
     by_name = named(trusted[CHANNELS], trusted[SENSORS])
     lwp_g_m2 = examined.outputs["lwp_g_m2"]
-    tested, heavy = np.isfinite(lwp_g_m2), lwp_g_m2 > HEAVY_CLOUD_G_M2
+    tested, heavy = np.isfinite(examined.outputs["sd"][:, 0]), lwp_g_m2 > HEAVY_CLOUD_G_M2
 
     rains, findings = rain.follow(
         past, steps.time_s, steps.flags, sampled, examined.consistent & ~frozen, lwp_g_m2
@@ -95,37 +125,112 @@ def _check(
         MISSING_INPUT=sampled & ~spectrum.enough_channels(plausible),
         INCONSISTENT_SPECTRUM=tested & ~examined.consistent,
         HEAVY_CLOUD=heavy,
-        OUTSIDE_MODEL_RANGE=sampled & ~heavy & outside(by_name, model.ranges if model else {}),
+        OUTSIDE_MODEL_RANGE=sampled & ~heavy & outside(by_name, ranges),
         SPECTRUM_NOT_CHECKED=sampled & (model is None),
     )
     sound = sampled & (findings & SPOILING == 0)
     since_rain_s = steps.time_s - rains.rained_s
-    clear = clear_sky.follow(past, steps, sound & ~(since_rain_s <= radome.PATIENCE_S), lwp_g_m2)
     residual_k = (measured - examined.outputs["expected"])[CHANNELS]
-    dome = radome.follow(
+    outputs = dict(examined.outputs)
+    if not (model and model.has_column):
+        outputs |= dict.fromkeys(spectrum.COLUMNS, np.full_like(lwp_g_m2, np.nan))
+    water, wet = _follow_water(past, filled, trusted, outputs, residual_k, findings, since_rain_s)
+    good = (sound & ~wet)[:, None]
+    # Under rain or a film, dropping a channel may hide the cause but names no fault.
+    believed = np.where(good, trusted, plausible)
+    left_out = sampled[:, None] & np.isnan(believed)
+    failed = (examined.rejected | evidence.distrusted(doubts))[CHANNELS]
+    failed |= ~examined.consistent[:, None]
+    columns: dict[str, Any] = {name: outputs[name] for name in spectrum.COLUMNS}
+    unbelieved = np.isfinite(filled.infrared_k) & np.isnan(water["sky_k"])
+    return CheckedSteps(
+        **_with_spectral_bit(
+            steps, tested[:, None] & ~(faulty | np.isnan(measured))[CHANNELS], failed
+        ),
+        **vars(latest) | vars(doubts) | vars(rains) | water | columns,
+        findings=findings
+        | exclusion_flags(left_out)
+        | bits(WET_RADOME=wet & (since_rain_s != 0), INFRARED_EXCLUDED=unbelieved),
+        left_out=left_out,
+        believed=believed,
+        residual_k=np.where(good, residual_k, np.nan),
+        residual_sd_k=examined.outputs["sd"][CHANNELS],
+    )
+
+
+def _with_readings_before(past: CheckedSteps | None, steps: Steps) -> Steps:
+    """A scanning instrument may read its other sensors just before the step of its zenith view."""
+
+    def before(name: str) -> Floats:
+        first = getattr(past, name)[-1:] if past else np.array([np.nan], np.float32)
+        return np.concatenate([first, getattr(steps, name)[:-1]])
+
+    unused = (before("samples") == 0) & (before("time_s") == steps.time_s - STEP_S)
+    changes: dict[str, Any] = {
+        name: np.where(unused & np.isnan(getattr(steps, name)), before(name), getattr(steps, name))
+        for name in (*SURFACE, "infrared_k")
+    }
+    return replace(steps, **changes)
+
+
+def _examine(
+    past: CheckedSteps | None,
+    steps: Steps,
+    inputs: Floats,
+    implausible: Booleans,
+    model: spectrum.SpectrumModel | None,
+) -> tuple[evidence.Evidence, spectrum.Examined]:
+    """Each step is first judged alone, so that a distrusted input can show that it is mended."""
+    predict = model.predict if model else None
+    alone = spectrum.examine(inputs, predict)
+    fair = alone.consistent & (steps.flags & SPOILING == 0)
+    fair &= ~(alone.outputs["lwp_g_m2"] > HEAVY_CLOUD_G_M2)
+    doubts = evidence.follow(past, inputs, implausible, alone, fair)
+    out = evidence.distrusted(doubts)
+    again = (out & ~np.isnan(inputs) & ~alone.rejected).any(axis=1)
+    return doubts, spectrum.without(alone, np.where(out, np.nan, inputs), again, predict)
+
+
+def _follow_water(
+    past: CheckedSteps | None,
+    steps: Steps,
+    trusted: Floats,
+    outputs: dict[str, Floats],
+    residual_k: Floats,
+    findings: Integers,
+    since_rain_s: Floats,
+) -> tuple[dict[str, Any], Booleans]:
+    """The guards that ask where the liquid is, and the steps in which it is on the radome."""
+    sampled, lwp_g_m2 = steps.samples > 0, outputs["lwp_g_m2"]
+    sound = sampled & (findings & SPOILING == 0)
+    _, temperature_k, humidity_percent = trusted[SENSORS].T
+    course, restless = liquid.follow(past, steps, lwp_g_m2)
+    seen, sky = witnesses.follow(
+        past,
+        steps,
+        air_k=np.fmax(np.fmax.reduce(trusted[CHANNELS], axis=1), temperature_k),
+        iwv_kg_m2=outputs["iwv_kg_m2"],
+        lwp_g_m2=np.where(sound, lwp_g_m2, np.nan),
+        restless=restless & ~(since_rain_s <= radome.SEEN_CLOUD_S),  # drops run off unevenly
+    )
+    dry_g_m2 = np.where(sound & ~(since_rain_s <= radome.PATIENCE_S), lwp_g_m2, np.nan)
+    clear = clear_sky.follow(past, sampled, dry_g_m2, humidity_percent, sky)
+    liquid_g_m2 = lwp_g_m2 - clear.lwp_offset_g_m2
+    drying = radome.follow_drying(
         past,
         since_rain_s=since_rain_s,
         sampled=sampled,
         sound=sound,
-        liquid_g_m2=lwp_g_m2 - clear.lwp_offset_g_m2,
-        low_echo=clear_sky.low_echo(steps),
+        liquid_g_m2=liquid_g_m2,
+        trend=course.lwp_trend,
+        low_echo=sky.low_echo,
         residual_k=residual_k,
-        sd_k=examined.outputs["sd"][CHANNELS],
+        sd_k=outputs["sd"][CHANNELS],
     )
-    good = (sound & ~dome.wet)[:, None]
-    # Under rain or a film, dropping a channel may hide the cause but names no fault.
-    left_out = sampled[:, None] & np.isnan(np.where(good, trusted, plausible))
-    failed = examined.rejected[CHANNELS] | ~examined.consistent[:, None]
-    columns: dict[str, Any] = {name: examined.outputs[name] for name in spectrum.COLUMNS}
-    return CheckedSteps(
-        **_with_spectral_bit(steps, tested[:, None] & ~np.isnan(plausible[CHANNELS]), failed),
-        **vars(latest) | vars(rains) | vars(clear) | vars(dome) | columns,
-        findings=findings
-        | exclusion_flags(left_out)
-        | bits(WET_RADOME=dome.wet & (since_rain_s > 0)),
-        left_out=left_out,
-        residual_k=np.where(good, residual_k, np.nan),
-    )
+    dew = radome.follow_dew(past, steps.time_s, steps.samples, liquid_g_m2, restless, sky)
+    wet = drying.drying | radome.has_dew(dew, steps.time_s)
+    columns = vars(course) | vars(seen) | vars(clear) | vars(drying) | vars(dew)
+    return columns | {"is_clear": clear.is_clear & ~wet}, wet
 
 
 def exclusion_flags(left_out: Booleans) -> Integers:

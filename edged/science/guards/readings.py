@@ -1,11 +1,10 @@
 """Inputs that are implausible on their own, or have stopped changing."""
 
-from dataclasses import dataclass
-
 import numpy as np
-from numpy.typing import ArrayLike
 
+from edged.science.features import Ranges
 from edged.science.steps import SURFACE, Steps
+from edged.science.stuck_sensors import DRIEST_PERCENT, Readings, dead_or_stuck
 from edged.science.thermodynamics import standard_pressure_hpa
 from edged_drivers.blocks import Booleans, Floats
 
@@ -13,22 +12,11 @@ CHANNELS, SENSORS = np.s_[..., : -len(SURFACE)], np.s_[..., -len(SURFACE) :]  # 
 
 # From the standard atmosphere. Deeper lows bring rain anyway, and more is a sea-level pressure.
 PRESSURE_DEPARTURE_HPA = (-70, 55)
-DRIEST_PERCENT = 1  # a dead hygrometer reads 0
-SATURATED_PERCENT = 95  # fog holds a hygrometer at its ceiling, which may be under 100
+MOST_FAULTS = 2  # by dropping more, one could explain away a wet radome
 
-SAME = 1e-4  # far below any sensor's noise, and above the rounding of a mean
 CHANNEL_STUCK_S = 900
-SURFACE_STUCK_S = (4 * 3600, 2 * 3600, 3 * 3600)  # coarse sensors do rest for an hour or so
 FROZEN_SD_K = 1e-3
 FROZEN_SAMPLES = 5
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Readings:
-    """For each step and input: the latest reading, and since when it has been the same."""
-
-    reading: Floats
-    reading_since_s: Floats
 
 
 def inputs_of(steps: Steps) -> Floats:
@@ -37,31 +25,23 @@ def inputs_of(steps: Steps) -> Floats:
     return np.column_stack([steps.tb_k, *surface]).astype(np.float32)
 
 
-def held(before: ArrayLike, values: Floats) -> Floats:
-    """`before` and then each row of `values`, with the latest number standing in for a NaN."""
-    values = np.insert(values, 0, before, axis=0)
-    rows = np.where(np.isnan(values).T, 0, np.arange(len(values))).T
-    return np.take_along_axis(values, np.maximum.accumulate(rows), axis=0)
-
-
-def follow(last: Readings | None, time_s: Floats, inputs: Floats) -> Readings:
-    readings = held(last.reading[-1] if last else np.nan, inputs)
-    same = np.isnan(inputs) | (np.abs(inputs - readings[:-1]) < SAME)
-    changes_s = np.where(same, np.nan, time_s[:, None])
-    since_s = held(last.reading_since_s[-1] if last else np.nan, changes_s)
-    return Readings(reading=readings[1:], reading_since_s=since_s[1:])
-
-
-def faulty(steps: Steps, readings: Readings, altitude_m: float) -> Booleans:
-    """(step, input): stuck or implausible."""
-    limits_s = [*[CHANNEL_STUCK_S] * len(steps.frequency_ghz), *SURFACE_STUCK_S]
-    found = steps.time_s[:, None] - readings.reading_since_s >= limits_s
-    pressure, _, humidity = found[SENSORS].T  # views
-    lowest_hpa, highest_hpa = np.add(standard_pressure_hpa(altitude_m), PRESSURE_DEPARTURE_HPA)
-    pressure |= (steps.pressure_hpa < lowest_hpa) | (steps.pressure_hpa > highest_hpa)
-    humidity &= steps.relative_humidity_percent < SATURATED_PERCENT
-    humidity |= steps.relative_humidity_percent < DRIEST_PERCENT
+def stuck(steps: Steps, readings: Readings) -> Booleans:
+    """(step, input)"""
+    found = steps.time_s[:, None] - readings.reading_since_s >= CHANNEL_STUCK_S
+    found[SENSORS] = dead_or_stuck(steps.time_s, readings)
     return found
+
+
+def implausible(inputs: Floats, altitude_m: float, ranges: Ranges) -> Booleans:
+    """(step, input). If many channels are out of a model's range, it is the weather that is."""
+    limits_k = [
+        ranges.get(f"tb_k_{at}", (-np.inf, np.inf)) for at in range(inputs[CHANNELS].shape[1])
+    ]
+    limits_hpa = np.add(standard_pressure_hpa(altitude_m), PRESSURE_DEPARTURE_HPA)
+    lowest, highest = np.array([*limits_k, limits_hpa, (0, np.inf), (DRIEST_PERCENT, np.inf)]).T
+    found = (inputs < lowest) | (inputs > highest)
+    found[CHANNELS] &= found[CHANNELS].sum(axis=1, keepdims=True) <= MOST_FAULTS
+    return np.asarray(found)
 
 
 def frozen(steps: Steps, readings: Readings) -> Booleans:

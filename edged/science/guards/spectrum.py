@@ -1,12 +1,14 @@
 """Each input against what the others predict for it."""
 
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
 
 from edged.science.features import Ranges, named
-from edged.science.guards.readings import CHANNELS, SATURATED_PERCENT, SENSORS
+from edged.science.guards.readings import CHANNELS, MOST_FAULTS, SENSORS
+from edged.science.stuck_sensors import SATURATED_PERCENT
 from edged_drivers.blocks import Booleans, Floats, Integers
 
 Predict = Callable[[Mapping[str, Floats]], Mapping[str, Floats]]  # from and to named arrays
@@ -19,7 +21,6 @@ GROSS_K = 11  # no calibration is this far off, so here the lower limit is enoug
 GAIN_DRIFT = 0.01
 LOAD_K = 310
 MISSING_CHANNELS_SHARE = 0.25  # the models are trained with no more missing than this
-MOST_FAULTS = 2  # by dropping more, one could explain away a wet radome
 SUSPECTS = 3  # a fault also spoils its neighbours' predictions, so the worst may be innocent
 
 COLUMNS = ("iwv_kg_m2", "iwv_sd_kg_m2", "lwp_g_m2", "lwp_sd_g_m2")
@@ -29,6 +30,7 @@ COLUMNS = ("iwv_kg_m2", "iwv_sd_kg_m2", "lwp_g_m2", "lwp_sd_g_m2")
 class SpectrumModel:
     predict: Predict
     ranges: Ranges
+    has_column: bool = True  # or else its channels are too few to measure liquid well
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def examine(inputs: Floats, predict: Predict | None) -> Examined:
     kept = inputs[rows]
     found = _run(kept, predict)
     for faults in range(MOST_FAULTS + 1):
-        agree = (_misfit(kept, found).max(axis=1) <= 1) & enough_channels(kept)
+        agree = (misfit(kept, found).max(axis=1) <= 1) & enough_channels(kept)
         final = agree | (faults == 0)
         for name, values in found.items():
             outputs[name][rows[final]] = values[final]
@@ -68,18 +70,32 @@ def examine(inputs: Floats, predict: Predict | None) -> Examined:
     return result
 
 
+def without(
+    examined: Examined, inputs: Floats, rows: Booleans, predict: Predict | None
+) -> Examined:
+    """With these rows examined again, now that `inputs` lacks more."""
+    if not rows.any():
+        return examined
+    again = examine(inputs[rows], predict)
+    result = deepcopy(examined)
+    result.rejected[rows], result.consistent[rows] = again.rejected, again.consistent
+    for name, values in again.outputs.items():
+        result.outputs[name][rows] = values
+    return result
+
+
 def _drop_one(
     inputs: Floats, found: dict[str, Floats], predict: Predict
 ) -> tuple[Floats, dict[str, Floats]]:
     """The inputs without the one that the rest agree best without, and the outputs for those."""
-    misfit = _misfit(inputs, found)
+    shares = misfit(inputs, found)
     # Without a surface value every limit widens, which could hide a channel's fault.
-    misfit[SENSORS] *= misfit[SENSORS] > 1
-    suspects = np.argsort(-misfit, axis=1, kind="stable")[:, :SUSPECTS]
+    shares[SENSORS] *= shares[SENSORS] > 1
+    suspects = np.argsort(-shares, axis=1, kind="stable")[:, :SUSPECTS]
     trials = np.repeat(inputs, SUSPECTS, axis=0)
     trials[np.arange(len(trials)), suspects.ravel()] = np.nan
     found = _run(trials, predict)
-    squares = (_misfit(trials, found) ** 2).sum(axis=1).reshape(suspects.shape)
+    squares = (misfit(trials, found) ** 2).sum(axis=1).reshape(suspects.shape)
     best = np.arange(len(inputs)) * SUSPECTS + squares.argmin(axis=1)
     return trials[best], _rows(found, best)
 
@@ -89,11 +105,11 @@ def _run(inputs: Floats, predict: Predict) -> dict[str, Floats]:
     return {
         "expected": np.hstack([found["expected_tb_k"], found["expected_surface"]]),
         "sd": np.hstack([found["expected_tb_sd_k"], found["expected_surface_sd"]]),
-        **{name: found[name] for name in COLUMNS},
+        **{name: found[name] for name in COLUMNS if name in found},
     }
 
 
-def _misfit(inputs: Floats, found: dict[str, Floats]) -> Floats:
+def misfit(inputs: Floats, found: dict[str, Floats]) -> Floats:
     """Each input's residual as a share of its limit; 0 where it is missing."""
     sd, limits = found["sd"], LIMIT_SD * found["sd"]
     drifted_k = limits[CHANNELS] + GAIN_DRIFT * np.abs(LOAD_K - found["expected"][CHANNELS])

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edged.science.infrared import PLAUSIBLE_K, WINDOW_UM
 from edged.science.periods import Periods
 from edged.science.steps import STEP_S
 from edged_drivers.blocks import Block, Floats
 from edged_drivers.samples import Infrared
 
-WINDOW_UM = 10.5  # the air is clearest here, so of two thermometers the nearer one is used
-LIMITS_K = (100.0, 340.0)
+_NO_READING_K = 1000  # and more, as a code for an error
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -22,11 +22,13 @@ class InfraredSteps(Block):
 
 
 def on_one_wavelength(block: Infrared) -> Infrared:
-    chosen = [int(np.argmin(np.abs(block.wavelength_um - WINDOW_UM)))]
-    sky_k = block.sky_temperature_k[:, chosen]
-    sky_k = np.where((sky_k > LIMITS_K[0]) & (sky_k < LIMITS_K[1]), sky_k, np.nan)
+    """Of two thermometers, the working one nearest to WINDOW_UM. The guards name a dead one."""
+    all_k = block.sky_temperature_k[:, np.argsort(abs(block.wavelength_um - WINDOW_UM))]
+    working = (all_k > PLAUSIBLE_K[0]) & (all_k < PLAUSIBLE_K[1])
+    sky_k = np.take_along_axis(all_k, working.argmax(axis=1, keepdims=True), axis=1)
+    sky_k[~(abs(sky_k) < _NO_READING_K)] = np.nan
     return Infrared(
-        time_s=block.time_s, wavelength_um=block.wavelength_um[chosen], sky_temperature_k=sky_k
+        time_s=block.time_s, wavelength_um=np.array([WINDOW_UM]), sky_temperature_k=sky_k
     )
 
 

@@ -35,6 +35,7 @@ class RadiometerSettings:
     offsets: tuple[tuple[float, float, float], ...] = ()  # since (Unix time), GHz, K to add
     maintenance_s: tuple[tuple[float, float], ...] = ()  # start and end
     calibrated_s: tuple[float, ...] = ()  # the starts of those that were calibrations
+    self_calibration: bool = True
 
 
 def radiometer_steps(

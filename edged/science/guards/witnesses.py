@@ -1,0 +1,97 @@
+"""What the infrared thermometer and the radar say of liquid cloud, and whether to believe them.
+
+Neither sees a film on the radome. So still liquid that they deny is a film, whereas restless
+liquid is cloud, and then it is they that are blind.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edged.science.infrared import PLAUSIBLE_K, under_cloud_k
+from edged.science.running import held, latch, tally
+from edged.science.steps import NO_ECHO_DBZ, RADAR_LAYER_M, Steps
+from edged.science.stuck_sensors import SAME
+from edged_drivers.blocks import Booleans, Floats, Integers
+
+COLDEST_LIQUID_K = 235  # droplets freeze by themselves here
+CLOUD_G_M2 = 60  # more than any offset
+RADAR_SEES_G_M2 = 200  # thinner cloud, and fog, can escape a radar
+LOW_LAYERS, LIQUID_LAYERS = (slice(1, int(top_m / RADAR_LAYER_M)) for top_m in (3000, 6000))
+BLIND_STEPS = 3
+
+HIGHEST_FLOOR_K = 235  # a clear sky holds some thermometers at the end of their range
+STUCK_S = 3600
+WARMEST_SKY_K = 12  # above the air, in an inversion
+LOW_CLOUD_K = 12  # a sky this near to the air's temperature is low cloud, or a dirty mirror
+THIN_G_M2 = 25
+DIRTY_STEPS = 120
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Witnesses:
+    latest_sky_k: Floats
+    sky_since_s: Floats  # since when it has been the same
+    infrared_misses: Integers  # steps of cloud that it has not seen, since it last saw some
+    radar_misses: Integers
+    warm_steps: Integers  # of a warm sky with next to no liquid
+    infrared_dirty: Booleans
+    sky_k: Floats  # the reading, if it is believed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Testimony:
+    cold_sky: Booleans  # too cold for liquid cloud
+    no_echo: Booleans  # although there is so much liquid that there must be one
+    low_cloud: Booleans  # by either
+    low_echo: Booleans
+
+
+def follow(
+    last: Witnesses | None,
+    steps: Steps,
+    *,
+    air_k: Floats,
+    iwv_kg_m2: Floats,
+    lwp_g_m2: Floats,
+    restless: Booleans,
+) -> tuple[Witnesses, Testimony]:
+    """`lwp_g_m2` is NaN in the steps that prove nothing, such as those with rain."""
+    sky_k = steps.infrared_k
+    latest_k = held(last.latest_sky_k if last else None, sky_k)
+    changed = np.isfinite(sky_k) & ~(abs(sky_k - latest_k[:-1]) < SAME)
+    since_s = held(last.sky_since_s if last else None, np.where(changed, steps.time_s, np.nan))[1:]
+    stuck = (steps.time_s - since_s >= STUCK_S) & (sky_k > HIGHEST_FLOOR_K)
+    working = (sky_k > PLAUSIBLE_K[0]) & ~(sky_k > air_k + WARMEST_SKY_K) & ~stuck
+    # In broken cloud, the warmest samples count.
+    warmest_k = sky_k + 2 * np.nan_to_num(steps.infrared_sd_k)
+    coldest_cloud_k = under_cloud_k(COLDEST_LIQUID_K, air_k, iwv_kg_m2)
+    cold, warm = working & (warmest_k < coldest_cloud_k), working & (sky_k > air_k - LOW_CLOUD_K)
+
+    cloud = lwp_g_m2 > CLOUD_G_M2
+    seen = cloud & working & changed & (warmest_k > coldest_cloud_k)
+    misses = tally(last.infrared_misses if last else None, cloud & restless & cold, seen)
+    warm_steps = tally(
+        last.warm_steps if last else None, warm & (lwp_g_m2 < THIN_G_M2), cloud | (working & ~warm)
+    )
+    dirty = latch(last.infrared_dirty if last else None, warm_steps >= DIRTY_STEPS, cold)
+    believed = working & (misses < BLIND_STEPS) & ~dirty
+
+    low_echo = (steps.radar_dbz[:, LOW_LAYERS] > NO_ECHO_DBZ).any(axis=1)
+    no_echo = (steps.radar_dbz[:, LIQUID_LAYERS] <= NO_ECHO_DBZ).all(axis=1)
+    no_echo &= lwp_g_m2 > RADAR_SEES_G_M2
+    radar_misses = tally(last.radar_misses if last else None, no_echo & restless, low_echo)
+    return Witnesses(
+        latest_sky_k=latest_k[1:],
+        sky_since_s=since_s,
+        infrared_misses=misses,
+        radar_misses=radar_misses,
+        warm_steps=warm_steps,
+        infrared_dirty=dirty,
+        sky_k=np.where(believed, sky_k, np.nan),
+    ), Testimony(
+        cold_sky=cold & believed,
+        no_echo=no_echo & (radar_misses < BLIND_STEPS),
+        low_cloud=low_echo | (warm & believed),
+        low_echo=low_echo,
+    )
