@@ -6,6 +6,7 @@ import numpy as np
 
 from edged.problems import Problem
 from edged.retrieval.retrieval import RetrievalState
+from edged.retrieval.scans import scan_faults
 from edged.science.channels import listed, match_channels
 from edged.science.flags import Flag, words
 from edged.science.guards import SPOILING, CheckedSteps
@@ -20,8 +21,11 @@ _EXCUSES = Flag.RAIN | Flag.WET_RADOME | Flag.HEAVY_CLOUD | Flag.SUN_IN_BEAM | F
 
 def lasting_faults(state: RetrievalState, excluded_ghz: tuple[float, ...]) -> list[Problem]:
     """What has held for most of an hour, and is neither weather nor the engineer's own doing."""
-    if not (past := state.past.joined()):
-        return []
+    past = state.past.joined()
+    return [*(_of_steps(past, excluded_ghz) if past else ()), *scan_faults(state.scans)]
+
+
+def _of_steps(past: CheckedSteps, excluded_ghz: tuple[float, ...]) -> list[Problem]:
     steps = past[past.findings & _EXCUSES == 0]
     if len(steps) < _LASTING_STEPS:
         return _of_radome(past)

@@ -339,6 +339,12 @@ def test_the_clear_sky_offset_is_learnt_and_held_through_cloud():
     assert [message["lwp_g_m2"] for message in found[15:]] == pytest.approx(cloud_g_m2[15:], abs=3)
 
 
+def test_the_offset_is_learnt_afresh_when_a_channel_s_correction_changes():
+    block = steps(HOUR, lwp_g_m2=np.repeat([-30, -5], 20))
+    block.tb_offset_k[:] = np.repeat([0, 1], 20)[:, None]
+    assert published(block, "column")[20]["lwp_g_m2"] == pytest.approx(0, abs=3)
+
+
 def test_a_negative_offset_is_taken_off_from_the_first_step():
     found = published(steps(20, lwp_g_m2=-30), "column")
     assert [message["lwp_g_m2"] for message in found] == pytest.approx([0] * 20, abs=3)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -26,6 +27,7 @@ from edged_drivers.blocks import Booleans, Floats, Integers
 
 MEMORY_S = 3600  # after a longer silence the guards start afresh
 HEAVY_CLOUD_G_M2 = 1000  # raindrops scatter, which the models do not know
+NEW_CALIBRATION_K = 0.5  # a larger change of a channel's offset moves the liquid path
 
 SPOILING = (
     Flag.RAIN
@@ -158,13 +160,15 @@ def _check(
     )
 
 
+def _before(past: CheckedSteps | None, steps: Steps, name: str) -> Floats:
+    """For each step, a field of the step before it. The first of all stands in for its own."""
+    values = getattr(steps, name)
+    return np.concatenate([getattr(past, name)[-1:] if past else values[:1], values[:-1]])
+
+
 def _with_readings_before(past: CheckedSteps | None, steps: Steps) -> Steps:
     """A scanning instrument may read its other sensors just before the step of its zenith view."""
-
-    def before(name: str) -> Floats:
-        first = getattr(past, name)[-1:] if past else np.array([np.nan], np.float32)
-        return np.concatenate([first, getattr(steps, name)[:-1]])
-
+    before = partial(_before, past, steps)
     unused = (before("samples") == 0) & (before("time_s") == steps.time_s - STEP_S)
     changes: dict[str, Any] = {
         name: np.where(unused & np.isnan(getattr(steps, name)), before(name), getattr(steps, name))
@@ -214,7 +218,9 @@ def _follow_water(
         restless=restless & ~(since_rain_s <= radome.SEEN_CLOUD_S),  # drops run off unevenly
     )
     dry_g_m2 = np.where(sound & ~(since_rain_s <= radome.PATIENCE_S), lwp_g_m2, np.nan)
-    clear = clear_sky.follow(past, sampled, dry_g_m2, humidity_percent, sky)
+    moved_k = steps.tb_offset_k - _before(past, steps, "tb_offset_k")
+    changed = (abs(moved_k) > NEW_CALIBRATION_K).any(axis=1) | (findings & Flag.MAINTENANCE != 0)
+    clear = clear_sky.follow(past, steps, changed, dry_g_m2, humidity_percent, sky)
     liquid_g_m2 = lwp_g_m2 - clear.lwp_offset_g_m2
     drying = radome.follow_drying(
         past,
@@ -223,7 +229,7 @@ def _follow_water(
         sound=sound,
         liquid_g_m2=liquid_g_m2,
         trend=course.lwp_trend,
-        low_echo=sky.low_echo,
+        low_echo=clear_sky.low_echo(steps),
         residual_k=residual_k,
         sd_k=outputs["sd"][CHANNELS],
     )

@@ -17,7 +17,7 @@ from edged_drivers.blocks import Booleans, Floats, Integers
 COLDEST_LIQUID_K = 235  # droplets freeze by themselves here
 CLOUD_G_M2 = 60  # more than any offset
 RADAR_SEES_G_M2 = 200  # thinner cloud, and fog, can escape a radar
-LOW_LAYERS, LIQUID_LAYERS = (slice(1, int(top_m / RADAR_LAYER_M)) for top_m in (3000, 6000))
+LIQUID_LAYERS = slice(1, int(6000 / RADAR_LAYER_M))
 BLIND_STEPS = 3
 
 HIGHEST_FLOOR_K = 235  # a clear sky holds some thermometers at the end of their range
@@ -43,8 +43,7 @@ class Witnesses:
 class Testimony:
     cold_sky: Booleans  # too cold for liquid cloud
     no_echo: Booleans  # although there is so much liquid that there must be one
-    low_cloud: Booleans  # by either
-    low_echo: Booleans
+    warm_sky: Booleans  # as under low cloud
 
 
 def follow(
@@ -77,10 +76,10 @@ def follow(
     dirty = latch(last.infrared_dirty if last else None, warm_steps >= DIRTY_STEPS, cold)
     believed = working & (misses < BLIND_STEPS) & ~dirty
 
-    low_echo = (steps.radar_dbz[:, LOW_LAYERS] > NO_ECHO_DBZ).any(axis=1)
+    echo = (steps.radar_dbz[:, LIQUID_LAYERS] > NO_ECHO_DBZ).any(axis=1)
     no_echo = (steps.radar_dbz[:, LIQUID_LAYERS] <= NO_ECHO_DBZ).all(axis=1)
     no_echo &= lwp_g_m2 > RADAR_SEES_G_M2
-    radar_misses = tally(last.radar_misses if last else None, no_echo & restless, low_echo)
+    radar_misses = tally(last.radar_misses if last else None, no_echo & restless, echo)
     return Witnesses(
         latest_sky_k=latest_k[1:],
         sky_since_s=since_s,
@@ -92,6 +91,5 @@ def follow(
     ), Testimony(
         cold_sky=cold & believed,
         no_echo=no_echo & (radar_misses < BLIND_STEPS),
-        low_cloud=low_echo | (warm & believed),
-        low_echo=low_echo,
+        warm_sky=warm & believed,
     )
