@@ -51,6 +51,7 @@ _WARNINGS = {
     "channel_biased": "Calibrate the radiometer, or give edged a forecast with profiles.",
     "infrared_not_believed": "Clean the infrared mirror, and check the thermometer's cable.",
     "radar_not_believed": "Check the radar's transmitter, its radome and its calibration.",
+    "rain_is_total": "Set `rain_is_counter = true` for it, or else check the rain gauge.",
     "models_failed": "Run `edged models verify`, then install the model again or roll it back.",
     "maintenance_failed": "Repair `maintenance.json` in the data folder, or move it away.",
     "maintenance_forgotten": "Run `edged maintenance stop`.",
