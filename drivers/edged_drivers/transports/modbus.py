@@ -2,13 +2,16 @@
 
 import logging
 import time
+from collections.abc import Callable, Mapping, Sequence
+from math import inf
 from typing import Any
 
 from pymodbus import FramerType, ModbusException
 from pymodbus.client.base import ModbusBaseSyncClient
 from pymodbus.transport import CommParams
 
-from edged_drivers.driver import Settings
+from edged_drivers.blocks import Block
+from edged_drivers.driver import Clock, Reading, Settings
 from edged_drivers.errors import DriverError
 from edged_drivers.transports.links import Link, open_link
 
@@ -18,6 +21,8 @@ _GATEWAY_EXCEPTIONS = (10, 11)  # the device behind it did not answer
 
 # It logs an error for every stray byte. What matters reaches the status as a problem.
 logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
+
+Words = dict[tuple[int, int], int]  # by function and address
 
 
 class NoAnswer(DriverError):
@@ -88,3 +93,53 @@ class Bus(ModbusBaseSyncClient):
                 self._heard_bytes += len(data)
                 return data
         return b""
+
+
+class Poller:
+    """Asks each device in turn. `requests` has a function, an address and a count for each read."""
+
+    def __init__(
+        self,
+        bus: Bus,
+        requests: Mapping[int, Sequence[tuple[int, int, int]]],
+        decode: Callable[[Sequence[Words], float], Sequence[Block]],
+        poll_s: float,
+        clock: Clock,
+    ) -> None:
+        self._bus, self._requests, self._decode = bus, requests, decode
+        self._poll_s, self._clock = poll_s, clock
+        self._polled_at = -inf
+        self._owing: set[int] = set()  # whose answer to an earlier request may still come
+
+    def read(self) -> Reading:
+        time.sleep(max(0, self._polled_at + self._poll_s - time.monotonic()))
+        self._polled_at = time.monotonic()
+        errors: list[tuple[int, DriverError]] = []
+        answers = [self._poll(device_id, errors) for device_id in self._requests]
+        return Reading(
+            blocks=self._decode(answers, self._clock()),
+            damaged=sum(isinstance(error, Garbled) for _, error in errors),
+            problems=[f"device {device_id}: {error}" for device_id, error in errors],
+        )
+
+    def close(self) -> None:
+        self._bus.close()
+
+    def _poll(self, device_id: int, errors: list[tuple[int, DriverError]]) -> Words:
+        words: Words = {}
+        for function, address, count in self._requests[device_id]:
+            try:
+                found = self._bus.registers(device_id, function, address, count)
+                words |= {(function, address + at): word for at, word in enumerate(found)}
+            except Refused as error:
+                errors.append((device_id, error))
+            except NoAnswer as error:
+                errors.append((device_id, error))
+                self._owing.add(device_id)
+                return {}
+        # An RTU reply does not say which address it holds, so a late one passes for the answer
+        # to another request. The first full round after a miss only clears the line.
+        if device_id in self._owing and len(self._requests[device_id]) > 1:
+            self._owing.remove(device_id)
+            return {}
+        return words

@@ -1,14 +1,15 @@
 """Surface sensors on a Modbus line or behind a Modbus TCP server, each with its register map."""
 
-import time
+from collections.abc import Sequence
 from dataclasses import dataclass
-from math import inf, isnan
+from math import isnan
 from typing import Any, ClassVar
 
-from edged_drivers.driver import Clock, Driver, Reading, Settings
+from edged_drivers.driver import Clock, Driver, Settings, Source
 from edged_drivers.formats.surface.readings import Values, surface_of
-from edged_drivers.formats.surface.registers import PRESETS, Register, reads
+from edged_drivers.formats.surface.registers import PRESETS, Register, Words, reads
 from edged_drivers.rain_counter import RainCounter
+from edged_drivers.samples import Surface
 from edged_drivers.transports.links import PortSettings
 
 MAX_DEVICES = 16
@@ -80,60 +81,31 @@ class ModbusSettings(PortSettings):
         return min(self._factory_lines(), default=_STANDARD_LINE)
 
 
-class ModbusSource:
-    """One record a poll. Each quantity comes from the first device that has it."""
+class _Decoder:
+    """One record from a round of answers. Each quantity comes from the first device that has it."""
 
-    def __init__(self, settings: ModbusSettings, clock: Clock) -> None:
-        from edged_drivers.transports.modbus import Bus
+    def __init__(self, devices: Sequence[Device]) -> None:
+        self._devices = devices
+        self._counters = {device: RainCounter() for device in devices}
 
-        baud, framing = settings.factory_line
-        self._bus = Bus(settings, baud=baud, framing=framing, timeout_s=settings.timeout_s)
-        self._settings, self._clock = settings, clock
-        self._polled_at = -inf
-        self._damaged = 0
-        self._counters = {device: RainCounter() for device in settings.device}
-        self._owing: set[Device] = set()  # whose answer to an earlier request may still come
-
-    def read(self) -> Reading:
-        time.sleep(max(0, self._polled_at + self._settings.poll_s - time.monotonic()))
-        self._polled_at = time.monotonic()
-        values: Values = {}
-        problems: list[str] = []
-        for device in self._settings.device:
-            values = self._poll(device, problems) | values
-        blocks = [surface_of([values], self._clock())] if values else []
-        damaged, self._damaged = self._damaged, 0
-        return Reading(blocks=blocks, damaged=damaged, problems=problems)
-
-    def close(self) -> None:
-        self._bus.close()
-
-    def _poll(self, device: Device, problems: list[str]) -> Values:
-        from edged_drivers.transports.modbus import Garbled, NoAnswer, Refused
-
-        requests = reads(device.register_map)
-        words: dict[tuple[int, int], int] = {}
-        for function, address, count in requests:
-            try:
-                found = self._bus.registers(device.unit_id, function, address, count)
-                words |= {(function, address + at): word for at, word in enumerate(found)}
-            except Refused as error:
-                problems.append(f"device {device.unit_id}: {error}")
-            except NoAnswer as error:
-                problems.append(f"device {device.unit_id}: {error}")
-                self._damaged += isinstance(error, Garbled)
-                self._owing.add(device)
-                return {}
-        # An RTU reply does not say which address it holds, so a late one passes for the answer
-        # to another request. The first full round after a miss only clears the line.
-        if device in self._owing and len(requests) > 1:
-            self._owing.remove(device)
-            return {}
-        decoded = ((each.field, each.decode(words)) for each in device.register_map)
-        values = {name: value for name, value in decoded if not isnan(value)}
-        if "rain_mm" in values:
-            values["rain_mm"] = self._counters[device].amount_mm(values["rain_mm"])
-        return values
+    def __call__(self, answers: Sequence[Words], time_s: float) -> list[Surface]:
+        record: Values = {}
+        for device, words in zip(self._devices, answers, strict=True):
+            decoded = ((each.field, each.decode(words)) for each in device.register_map)
+            values = {name: value for name, value in decoded if not isnan(value)}
+            if "rain_mm" in values:
+                values["rain_mm"] = self._counters[device].amount_mm(values["rain_mm"])
+            record = values | record
+        return [surface_of([record], time_s)] if record else []
 
 
-DRIVER = Driver(kinds=("surface",), wait_s=30, settings=ModbusSettings, connect=ModbusSource)
+def _connect(settings: ModbusSettings, clock: Clock) -> Source:
+    from edged_drivers.transports.modbus import Bus, Poller
+
+    baud, framing = settings.factory_line
+    bus = Bus(settings, baud=baud, framing=framing, timeout_s=settings.timeout_s)
+    requests = {device.unit_id: reads(device.register_map) for device in settings.device}
+    return Poller(bus, requests, _Decoder(settings.device), settings.poll_s, clock)
+
+
+DRIVER = Driver(kinds=("surface",), wait_s=30, settings=ModbusSettings, connect=_connect)
