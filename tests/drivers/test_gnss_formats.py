@@ -5,7 +5,7 @@ import pytest
 
 from edged_drivers.driver import Origin
 from edged_drivers.errors import DriverError, PassedOver
-from edged_drivers.formats.gnss import cost716, sinex_tro, suominet
+from edged_drivers.formats.gnss import cost716, geodesy, sinex_tro, suominet
 from edged_drivers.formats.gnss.gnss_sites import SeveralSites, SiteSettings
 from tests.drivers.catalogue import CASE, assert_same, decode
 
@@ -30,8 +30,9 @@ OLD_SINEX = b"""%=TRO 0.01 XYZ 99:002:00000
 """
 
 
-def at(position_deg=None, site=""):
-    return Origin(settings=SiteSettings(site=site), position_deg=position_deg)
+def at(position_deg=None, site="", altitude_m=None):
+    settings = SiteSettings(site=site)
+    return Origin(settings=settings, position_deg=position_deg, altitude_m=altitude_m)
 
 
 @pytest.mark.parametrize("origin", [at(OSLO), at(BERN, "oslo"), at(ROME, "OSLO00NOR")])
@@ -80,3 +81,65 @@ def test_a_sinex_file_whose_titles_are_damaged():
     data = CASE["sinex-tro"].sample()[1].replace(b"TROTOT", b"TROTOT7")
     with pytest.raises(DriverError, match="no column TROTOT"):
         decode(sinex_tro.FORMAT, data)
+
+
+def with_heights(data, ellipsoid_m, sea_m):
+    return data.replace(b"%12.3f" % 0 * 2, b"%12.3f%12.3f" % (ellipsoid_m, sea_m), 1)
+
+
+@pytest.mark.parametrize(
+    ("altitude_m", "site", "outcome"),
+    [
+        (540, "", -40),
+        (700, "", "BERN is 200 m below the station: to use it"),
+        (700, "BERN", -200),
+        (1100, "", "BERN is 600 m below the station$"),
+        (1100, "BERN", "BERN is 600 m below the station, so"),
+    ],
+)
+def test_an_antenna_at_another_height_is_measured_or_refused(altitude_m, site, outcome):
+    data, origin = with_heights(TWO_SITES, 549, 500), at(BERN, site, altitude_m)
+    if isinstance(outcome, str):
+        with pytest.raises(DriverError, match=outcome):
+            decode(cost716.FORMAT, data, origin)
+    else:
+        assert set(decode(cost716.FORMAT, data, origin)[0][0].above_station_m) == {outcome}
+
+
+def test_a_farther_site_at_the_stations_height_goes_before_one_in_the_valley():
+    valley = with_heights(cost716.encode(FIRST, "VALE", BERN), 549, 500)
+    ridge = with_heights(cost716.encode(SECOND, "PEAK", (46.7, 7.5)), 1549, 1500)
+    [block], _ = decode(cost716.FORMAT, valley + ridge, at(BERN, altitude_m=1490))
+    np.testing.assert_allclose(block.delay_mm, SECOND.delay_mm, atol=0.06)
+
+
+@pytest.mark.parametrize(
+    "section",
+    [
+        "+SITE/COORDINATES\n ZIMM A 1 P 4331296.802 567556.222 4633134.155 IGS20",
+        "+SITE/ID\n ZIMM A 14001M004 P   7.465282  46.877100   956.346",
+        "+SITE/ID\n ZIMM A 14001M004 P   7.465282  46.877100   956.346  906.9",
+        "+SITE/ID\n ZIMM A 14001M004 P Zimmerwald   7 27 55.0  46 52 37.6   956.3",
+    ],
+)
+def test_sinex_heights_above_the_ellipsoid_become_heights_above_the_sea(section):
+    data = sinex_tro.encode(FIRST, "ZIMM").replace(b"+TROP", f"{section}\n+TROP".encode())
+    [block], _ = decode(sinex_tro.FORMAT, data, at(BERN, altitude_m=900))
+    assert block.above_station_m[0] == pytest.approx(7, abs=3)  # Zimmerwald is at 907 m
+
+
+def test_the_geoid_at_its_extremes():
+    assert geodesy.geoid_m(4.7, 78.8) == pytest.approx(-107, abs=4)
+    assert geodesy.geoid_m(90, 180) == pytest.approx(14, abs=1)
+
+
+def test_cost716_delays_of_poor_quality_are_left_out():
+    data = cost716.encode(FIRST).replace(b" FFFFFFFF ", b" 0000004A ", 1)
+    [block], damaged = decode(cost716.FORMAT, data.replace(b" FFFFFFFF ", b" 0000002A ", 1))
+    assert_same(block, FIRST[1:], 0.06)
+    assert damaged == 1
+
+
+def test_the_deviation_as_nevada_titles_it():
+    data = sinex_tro.encode(FIRST).replace(b"STDDEV", b"_SIG")
+    assert_same(decode(sinex_tro.FORMAT, data)[0][0], FIRST, 0.06)

@@ -12,27 +12,29 @@ from math import isinf, isnan, nan
 from edged_drivers import rows, stamps
 from edged_drivers.driver import Decoded, Driver, FileFormat, Origin
 from edged_drivers.errors import Incomplete
-from edged_drivers.formats.gnss import gnss_sites
+from edged_drivers.formats.gnss import geodesy, gnss_sites
 from edged_drivers.lines import lines_of
 from edged_drivers.samples import ZenithDelay
 
 _START = "COST-716"
 _RULE = "-" * 100
 _MISSING = -9.9
-_POSITION = re.compile(r"(-?\d{1,2}\.\d+)\s+(-?\d{1,3}\.\d+)\s", re.ASCII)
+_POSITION = re.compile(r"(-?\d{1,2}\.\d+)\s+(-?\d{1,3}\.\d+)((?:\s+-?\d+\.\d+){0,2})", re.ASCII)
 _FIRST_SAMPLE = re.compile(r"(\d\d?-[A-Z]{3}-\d{4})\s+(\d\d:\d\d:\d\d)", re.ASCII)
-_SAMPLE = re.compile(r"(\d\d?)\s+(\d\d?)\s+(\d\d?)\s+[0-9A-F]{8}((?:\s+\S+){12})", re.ASCII)
+_SAMPLE = re.compile(r"(\d\d?)\s+(\d\d?)\s+(\d\d?)\s+([0-9A-F]{8})((?:\s+\S+){12})", re.ASCII)
 _DAY_S = 86_400
+_POOR, _NOT_GIVEN = 0x40, 0x8000_0000  # of a sample's confidence bits
 
 
 def _samples(lines: list[str], first_s: float) -> list[gnss_sites.Record]:
     records, earliest_s = [], first_s
     for found in filter(None, map(_SAMPLE.fullmatch, lines)):
         hour, minute, second = map(int, found.groups()[:3])
-        values = [nan if (x := rows.number(text)) == _MISSING else x for text in found[4].split()]
+        values = [nan if (x := rows.number(text)) == _MISSING else x for text in found[5].split()]
         delay_mm, sd_mm, _, _, pressure_hpa, temperature_k, *_ = values
         least_mm, most_mm = gnss_sites.DELAY_RANGE_MM
         is_delay = isnan(delay_mm) or least_mm < delay_mm < most_mm
+        is_delay &= int(found[4], 16) & (_POOR | _NOT_GIVEN) != _POOR
         if hour < 24 and minute < 60 and second < 60 and is_delay and not any(map(isinf, values)):
             # A sample has no date, so it is the first such time of day that follows.
             time_s = earliest_s + (hour * 3600 + minute * 60 + second - earliest_s) % _DAY_S
@@ -47,7 +49,7 @@ def _decode(data: bytes, origin: Origin) -> Decoded:
     if not starts or not any(line.startswith(_RULE[:20]) for line in lines[starts[-1] :]):
         raise Incomplete("it is cut off: the line of dashes that ends it is missing")
     records: dict[str, list[gnss_sites.Record]] = defaultdict(list)
-    positions_deg, damaged = {}, 0
+    positions, damaged = {}, 0
     for start, end in pairwise([*starts, len(lines)]):
         block = lines[start + 1 : end]
         # Found by their look, since the receiver's line and others may be empty.
@@ -59,15 +61,15 @@ def _decode(data: bytes, origin: Origin) -> Decoded:
             damaged += 1
             continue
         site, header = block[0].split()[0], block[: dated[0][0]]
-        for position in filter(None, map(_POSITION.match, header)):
-            positions_deg[site] = float(position[1]), float(position[2])
+        for place in filter(None, map(_POSITION.match, header)):
+            positions[site] = geodesy.position(*map(float, place[0].split()))
         # Were the next block's first line lost, its samples would pass for this site's.
         body = block[dated[0][0] : dated[1][0] if len(dated) > 1 else None]
         samples = _samples(body, first_s)
         counts = [int(line) for line in body if re.fullmatch(r"\d{1,4}", line, re.ASCII)]
         damaged += len(dated) - 1 + max(sum(counts[:1]) - len(samples), 0)
         records[site] += samples
-    return gnss_sites.choose(records, positions_deg, origin, damaged)
+    return gnss_sites.choose(records, positions, origin, damaged)
 
 
 def _recognises(head: bytes) -> bool:

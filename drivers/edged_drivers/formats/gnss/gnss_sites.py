@@ -2,18 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import nan
 
 import numpy as np
 
 from edged_drivers.driver import Decoded, Origin, Settings
 from edged_drivers.errors import DriverError, PassedOver
+from edged_drivers.formats.gnss.geodesy import Position
 from edged_drivers.samples import ZenithDelay
 
 # Only precipitable water waits for delays, and never a step.
 DAILY_WAIT_S, HOURLY_WAIT_S = 2 * 86_400.0, 4 * 3600.0  # by how the delays are processed
 DELAY_RANGE_MM = (500.0, 3500.0)  # from the highest mountains to the tropics, with room to spare
 _FARTHEST_KM = 50.0  # beyond, the delay is that of other air
-_EARTH_RADIUS_KM = 6371.0
+# The vapour between the antenna's height and the station's is estimated, and not measured.
+_HIGHEST_M, _HIGHEST_NAMED_M = 150, 500
 
 Record = tuple[float, float, float, float, float]  # as the fields of ZenithDelay
 
@@ -36,14 +39,15 @@ def _listing(sites: Mapping[str, object]) -> str:
     return ", ".join(names[:12]) + f" and {len(names) - 12} more" * (len(names) > 12)
 
 
-def as_block(records: list[Record]) -> ZenithDelay:
+def as_block(records: list[Record], above_station_m: float = nan) -> ZenithDelay:
     time_s, delay_mm, sd_mm, pressure_hpa, temperature_k = np.array(records).reshape(-1, 5).T
     return ZenithDelay(
         time_s=time_s,
         delay_mm=delay_mm,
-        delay_sd_mm=sd_mm,
+        delay_sd_mm=np.where(sd_mm >= 0, sd_mm, nan),
         pressure_hpa=pressure_hpa,
         temperature_k=temperature_k,
+        above_station_m=np.full(len(time_s), above_station_m),
     )
 
 
@@ -55,36 +59,44 @@ def is_wanted(site: str, origin: Origin) -> bool:
 
 def choose(
     records: Mapping[str, list[Record]],
-    positions_deg: Mapping[str, tuple[float, float]],
+    positions: Mapping[str, Position | None],
     origin: Origin,
     damaged: int,
 ) -> Decoded:
     """The configured site, else the nearest to the station, else the only one."""
     if damaged and not any(records.values()):
-        raise DriverError("none of its delays can be read: their lines are damaged")
+        raise DriverError("none of its delays can be read: they are damaged, or marked as poor")
     sites = [site for site in records if is_wanted(site, origin)]
     if records and not sites:
         raise PassedOver(f"delays of {_listing(records)}, and not of the configured site")
-    is_configured = isinstance(origin.settings, SiteSettings) and origin.settings.site
-    if sites and origin.position_deg and not is_configured and positions_deg.keys() >= set(sites):
-        distance_km, site = min(
-            (_distance_km(origin.position_deg, positions_deg[site]), site) for site in sites
-        )
-        if not distance_km <= _FARTHEST_KM:
-            raise DriverError(
-                f"its nearest site, {site}, is {distance_km:.0f} km from the station: "
-                "to use it all the same, set the instrument's site"
-            )
-        sites = [site]
+    is_named = isinstance(origin.settings, SiteSettings) and bool(origin.settings.site)
+    placed = {site: found for site in sites if (found := positions.get(site))}
+    station_m = nan if origin.altitude_m is None else origin.altitude_m
+    above_m = {site: found.altitude_m - station_m for site, found in placed.items()}
+    if placed and origin.position_deg and not is_named:
+        distances_km = {site: at.distance_km(origin.position_deg) for site, at in placed.items()}
+        sites = [_nearest(distances_km, above_m)]
     if len(sites) > 1:
         raise SeveralSites({site: as_block(records[site]) for site in sites})
-    return Decoded((as_block(records[site]) for site in sites), damaged)
+    for site in sites:
+        if abs(above_m.get(site, 0)) > _HIGHEST_NAMED_M:
+            raise DriverError(f"{_height(site, above_m)}, so it has another column of air")
+    return Decoded((as_block(records[site], above_m.get(site, nan)) for site in sites), damaged)
 
 
-def _distance_km(here_deg: tuple[float, float], there_deg: tuple[float, float]) -> float:
-    """By the spherical law of cosines."""
-    (lat, lon), (other_lat, other_lon) = np.radians([here_deg, there_deg])
-    cosine = np.sin(lat) * np.sin(other_lat) + np.cos(lat) * np.cos(other_lat) * np.cos(
-        lon - other_lon
-    )
-    return float(_EARTH_RADIUS_KM * np.arccos(np.clip(cosine, -1, 1)))
+def _nearest(distances_km: Mapping[str, float], above_m: Mapping[str, float]) -> str:
+    by_distance = sorted(distances_km, key=distances_km.__getitem__)
+    for site in by_distance:
+        if distances_km[site] <= _FARTHEST_KM and not abs(above_m[site]) > _HIGHEST_M:
+            return site
+    site, advice = by_distance[0], ": to use it all the same, set the instrument's site"
+    if distances_km[site] > _FARTHEST_KM:
+        raise DriverError(
+            f"its nearest site, {site}, is {distances_km[site]:.0f} km from the station{advice}"
+        )
+    raise DriverError(_height(site, above_m) + advice * (abs(above_m[site]) <= _HIGHEST_NAMED_M))
+
+
+def _height(site: str, above_m: Mapping[str, float]) -> str:
+    side = "above" if above_m[site] > 0 else "below"
+    return f"the antenna of its site {site} is {abs(above_m[site]):.0f} m {side} the station"

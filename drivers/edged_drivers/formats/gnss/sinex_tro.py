@@ -6,19 +6,21 @@ Epochs are taken as written: GPS time is 18 s ahead of UTC, and a delay holds fo
 import re
 from calendar import isleap
 from collections import defaultdict
-from math import atan2, degrees, hypot, isinf, isnan, nan
+from math import copysign, isinf, isnan, nan
 
 from edged_drivers import rows, stamps
 from edged_drivers.driver import Decoded, Driver, FileFormat, Origin
 from edged_drivers.errors import DriverError, Incomplete
-from edged_drivers.formats.gnss import gnss_sites
+from edged_drivers.formats.gnss import geodesy, gnss_sites
 from edged_drivers.lines import lines_of
 from edged_drivers.samples import ZenithDelay
 
 _EPOCH = re.compile(r"(\d\d|\d{4}):(\d{3}):(\d{5}(?:\.\d*)?)", re.ASCII)
 _COLUMN_LIST = re.compile(r"(?:TROPO PARAMETER NAMES|SOLUTION_FIELDS_\d)\s+(.*)")
 _COORDINATE = re.compile(r"(?<!\S)-?\d{1,7}\.\d{3,}", re.ASCII)
-_ECCENTRICITY_SQUARED = 0.00669438  # of WGS 84
+_DEGREES = r"\s(-?\d{1,3}) +(\d\d?) +(\d\d?\.\d+) *"
+_OLD_POSITION = re.compile(rf"{_DEGREES}{_DEGREES}\s(-?\d+\.\d+)$", re.ASCII)
+_POSITION = re.compile(r"(\s+-?\d{1,3}\.\d{3,}){2}(\s+-?\d+\.\d+){1,2}$", re.ASCII)
 
 
 def _sections(data: bytes) -> dict[str, list[str]]:
@@ -61,8 +63,9 @@ def _record(fields: list[str], names: list[str]) -> gnss_sites.Record | None:
         return None
     at = names.index("TROTOT")
     texts = dict(zip(names, fields[2:], strict=True))
-    # Each STDDEV belongs to the column before it.
-    sd_text = fields[3 + at] if names[at + 1 : at + 2] == ["STDDEV"] else ""
+    # Each deviation belongs to the column before it. The Nevada Geodetic Laboratory writes _SIG.
+    has_sd = "".join(names[at + 1 : at + 2]).strip("_") in ("STDDEV", "SIG", "SIGMA")
+    sd_text = fields[3 + at] if has_sd else ""
     wanted = (texts["TROTOT"], sd_text, texts.get("PRESS", ""), texts.get("TEMDRY", ""))
     delay, sd, pressure_hpa, temperature_k = values = [rows.number(text) for text in wanted]
     # Writers fill in the units unreliably, and metres cannot be mistaken for millimetres.
@@ -74,17 +77,28 @@ def _record(fields: list[str], names: list[str]) -> gnss_sites.Record | None:
     return time_s, delay * mm, sd * mm, pressure_hpa, temperature_k
 
 
-def _positions_deg(sections: dict[str, list[str]]) -> dict[str, tuple[float, float]]:
+def _positions(sections: dict[str, list[str]]) -> dict[str, geodesy.Position | None]:
+    """SITE/ID may have the height above sea level, and so goes before the coordinates."""
     positions = {}
-    for line in sections["SITE/ID"]:
-        if len(found := _COORDINATE.findall(line)) >= 3:
-            positions[line.split()[0]] = float(found[1]), float(found[0])
     for line in sections["SITE/COORDINATES"] + sections["TROP/STA_COORDINATES"]:
         if len(found := _COORDINATE.findall(line)) >= 3:
-            x, y, z = map(float, found[:3])
-            latitude = atan2(z, hypot(x, y) * (1 - _ECCENTRICITY_SQUARED))  # exact on the ellipsoid
-            positions[line.split()[0]] = degrees(latitude), degrees(atan2(y, x))
+            positions[line.split()[0]] = geodesy.from_cartesian(*map(float, found[:3]))
+    for line in sections["SITE/ID"]:
+        if place := _POSITION.search(line := line[:200]):
+            longitude, latitude, *heights_m = map(float, place[0].split())
+        elif place := _OLD_POSITION.search(line):
+            parts = list(map(float, place.groups()))
+            longitude, latitude, heights_m = _degrees(*parts[:3]), _degrees(*parts[3:6]), parts[6:]
+        else:
+            continue
+        site, given = line.split()[0], geodesy.position(latitude, longitude, *heights_m)
+        if not positions.get(site) or (given and not isnan(given.altitude_m)):
+            positions[site] = given
     return positions
+
+
+def _degrees(degrees: float, minutes: float, seconds: float) -> float:
+    return degrees + copysign(minutes / 60 + seconds / 3600, degrees)
 
 
 def _decode(data: bytes, origin: Origin) -> Decoded:
@@ -98,7 +112,7 @@ def _decode(data: bytes, origin: Origin) -> Decoded:
         if record := _record(fields, names):
             records[fields[0]].append(record)
     damaged = len(lines) - sum(map(len, records.values()))
-    return gnss_sites.choose(records, _positions_deg(sections), origin, damaged)
+    return gnss_sites.choose(records, _positions(sections), origin, damaged)
 
 
 def _recognises(head: bytes) -> bool:
