@@ -1,3 +1,4 @@
+import gzip
 import io
 import re
 import zipfile
@@ -153,6 +154,39 @@ def test_a_zip_is_limited_by_its_unzipped_size(monkeypatch):
     monkeypatch.setattr(files, "MAX_BYTES", 10_000)
     with pytest.raises(DriverError, match="the limit is 10,000"):
         decode_soundings(zipped(a=IGRA * 100))
+
+
+def test_a_gzipped_file_is_read(tmp_path):
+    (tmp_path / "a.gz").write_bytes(gzip.compress(IGRA.encode()))
+    assert read_soundings(tmp_path / "a.gz")[0].pressure_hpa.tolist() == [1000, 850, 700]
+
+
+def test_a_file_that_is_packed_as_no_sounding_can_be_is_refused_at_once(tmp_path):
+    text = IGRA + "\n" * 11_000_000
+    for data in (zipped(a=text), gzip.compress(text.encode())):
+        (tmp_path / "a").write_bytes(data)
+        with pytest.raises(DriverError, match="the limit is 10,000,000"):
+            read_soundings(tmp_path / "a")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CSV.replace("8.0,47.0", "-99.9900,-99.9900"),
+        CSV.replace("8.0,47.0", "0,0"),
+        IGRA.replace(" 470000    80000", "-988888 -9988888"),
+        WYOMING + "Station latitude: -99.99\nStation longitude: -99.99\n",
+    ],
+)
+def test_a_code_is_not_taken_for_a_position(text):
+    (found,) = decoded(text)
+    assert np.isnan([found.latitude, found.longitude]).all()
+
+
+def test_a_code_is_not_taken_for_a_height_or_a_dew_point():
+    (found,) = decoded(CSV.replace("  100, 20.0, 10.0", "-9999, 20.0,-99.9"))
+    assert found.altitude_m == pytest.approx(100, abs=10)
+    assert np.isnan(found.relative_humidity_percent[0])
 
 
 @given(

@@ -10,6 +10,7 @@ from atmoslib.constants import G
 
 from edged_drivers.blocks import Floats
 from edged_drivers.errors import DriverError
+from edged_drivers.isolation import Stopped, run_isolated
 from edged_drivers.soundings.sounding import (
     Ascent,
     Launch,
@@ -32,11 +33,6 @@ def recognises(head: bytes) -> bool:
 
 
 def decode(data: bytes) -> Iterator[Ascent]:
-    try:
-        import eccodes
-    except (ImportError, RuntimeError) as error:  # the latter if its C library is missing
-        raise DriverError("BUFR needs ecCodes: `pip install eccodes` beside edged") from error
-
     end = 0
     while (start := data.find(b"BUFR", end)) >= 0:
         end = start + max(int.from_bytes(data[start + 4 : start + 7]), 4)
@@ -44,14 +40,25 @@ def decode(data: bytes) -> Iterator[Ascent]:
             yield Skipped(f"the report at byte {start} is cut off")
             continue
         try:
-            handle = eccodes.codes_new_from_message(data[start:end])
-            try:
-                eccodes.codes_set(handle, "unpack", 1)
-                yield _ascent(partial(_values, eccodes, handle))
-            finally:
-                eccodes.codes_release(handle)
-        except (eccodes.CodesInternalError, ValueError) as error:
+            yield run_isolated(_report, data[start:end])
+        except (Stopped, ValueError) as error:
             yield Skipped(f"the report at byte {start} cannot be read ({error})")
+
+
+def _report(message: bytes) -> Ascent:
+    try:
+        import eccodes
+    except (ImportError, RuntimeError) as error:  # the latter if its C library is missing
+        raise DriverError("BUFR needs ecCodes: `pip install eccodes` beside edged") from error
+    try:
+        handle = eccodes.codes_new_from_message(message)
+        try:
+            eccodes.codes_set(handle, "unpack", 1)
+            return _ascent(partial(_values, eccodes, handle))
+        finally:
+            eccodes.codes_release(handle)
+    except eccodes.CodesInternalError as error:
+        raise ValueError(str(error)) from None
 
 
 def _values(eccodes: Any, handle: Any, key: str, count: int = 1) -> Floats:

@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from edged_drivers.blocks import Floats
 from edged_drivers.errors import DriverError
 from edged_drivers.soundings.sounding import (
     RELEASE_BEFORE_NOMINAL_S,
@@ -22,7 +21,6 @@ from edged_drivers.units import ZERO_CELSIUS_K
 
 _REQUIRED = ("stationidc", "prshwc", "tem")
 _NOMINAL = ("yeardata", "mondata", "daydata", "hourdata")
-_MISSING = (999_998, 999_999)
 _SURFACE = 131_072
 _FARTHEST_RELEASE_S = 6 * 3600  # beyond this from the nominal hour, a spreadsheet has rounded it
 
@@ -35,11 +33,7 @@ def decode(data: bytes) -> Iterator[Ascent]:
     table = Table(data, _REQUIRED)
     if not all(name in table for name in _NOMINAL):
         raise DriverError("it needs the columns Year_Data, Mon_Data, Day_Data and Hour_Data")
-
-    def column(name: str) -> Floats:
-        values = table.numbers(name)
-        return np.where(np.isin(values, _MISSING), np.nan, values)
-
+    column = table.numbers
     kelvin = column("tem") + ZERO_CELSIUS_K
     dew_k = column("dpt") + ZERO_CELSIUS_K
     percent = humidity_percent(kelvin, np.where(np.isnan(dew_k), kelvin - column("dtd"), dew_k))

@@ -1,5 +1,6 @@
 """Finds which format a file is in. This is the package's only module that reads files."""
 
+import gzip
 import io
 import logging
 import zipfile
@@ -12,6 +13,9 @@ from edged_drivers.soundings import bufr, cma, cma_l_band, igra, research, wyomi
 from edged_drivers.soundings.sounding import Ascent, Skipped, Sounding
 
 MAX_BYTES = 2_000_000_000  # unzipped; IGRA's longest records are several hundred MB
+MAX_TABLE_BYTES = 100_000_000  # of the other text formats, which take many times that in memory
+MAX_PACKING = 50  # soundings pack to between a third and a fifteenth of their size
+_NEVER_TOO_PACKED_BYTES = 10_000_000
 _HEAD_BYTES = 16_384
 _FORMATS = (research, igra, wyoming, wyoming_csv, cma, bufr)
 _KNOWN = "IGRA2, Wyoming text or CSV, ARM or GRUAN netCDF, CMA text, or BUFR TEMP"
@@ -34,14 +38,16 @@ def sounding_files(paths: Iterable[Path]) -> list[Path]:
 def read_soundings(path: Path) -> list[Sounding]:
     """A file's ascents, oldest first. Any that cannot be used are logged; none is a DriverError."""
     try:
-        if path.name.endswith(_INFORMATION) and _renamed(path, _INFORMATION, _TABLE).exists():
+        if _INFORMATION in path.name and _renamed(path, _INFORMATION, _TABLE).exists():
             raise PassedOver(f"it is read with its {_TABLE} file")
         data = _read(path)
-        if path.name.endswith(_TABLE) and (below := _renamed(path, _TABLE, _INFORMATION)).exists():
+        if _TABLE in path.name and (below := _renamed(path, _TABLE, _INFORMATION)).exists():
             data += b"\n" + _read(below)
         soundings, skipped = decode_soundings(data, path.name)
     except OSError as error:
         raise DriverError(f"{path}: {error.strerror}") from error
+    except MemoryError:
+        raise DriverError(f"{path}: it does not fit into this PC's memory; split it") from None
     except DriverError as error:
         raise type(error)(f"{path}: {error}") from error
     if skipped:
@@ -63,6 +69,8 @@ def decode_soundings(data: bytes, file_name: str = "") -> tuple[list[Sounding], 
 
 def _ascents(data: bytes, file_name: str) -> Iterator[Ascent]:
     head = data[:_HEAD_BYTES]
+    if not any(layout.recognises(head) for layout in (research, igra, bufr)):
+        _check_size(len(data), MAX_TABLE_BYTES)
     if cma_l_band.recognises(head):
         return cma_l_band.decode(data, file_name)
     for layout in _FORMATS:
@@ -78,7 +86,7 @@ def _unzipped(data: bytes) -> Iterator[Ascent]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             members = [member for member in archive.infolist() if not member.is_dir()]
-            _check_size(sum(member.file_size for member in members))
+            _check_size(sum(member.file_size for member in members), _most_unpacked_bytes(data))
             for member in members:
                 try:
                     yield from _ascents(archive.read(member), member.filename)
@@ -88,20 +96,37 @@ def _unzipped(data: bytes) -> Iterator[Ascent]:
         raise DriverError(f"the zip file is cut off, corrupt or locked ({error})") from error
 
 
+def _gunzipped(data: bytes) -> bytes:
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    most_bytes = _most_unpacked_bytes(data)
+    try:
+        with gzip.open(io.BytesIO(data)) as file:
+            unpacked = file.read(most_bytes + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise DriverError(f"the gzip file is cut off or corrupt ({error})") from error
+    _check_size(len(unpacked), most_bytes)
+    return unpacked
+
+
+def _most_unpacked_bytes(data: bytes) -> int:
+    return min(max(MAX_PACKING * len(data), _NEVER_TOO_PACKED_BYTES), MAX_BYTES)
+
+
 def _visible(folder: Path) -> list[Path]:
     below = sorted(path.relative_to(folder) for path in folder.rglob("*"))
     return [folder / path for path in below if not any(p.startswith(".") for p in path.parts)]
 
 
 def _read(path: Path) -> bytes:
-    _check_size(path.stat().st_size)
-    return path.read_bytes()
+    _check_size(path.stat().st_size, MAX_BYTES)
+    return _gunzipped(path.read_bytes())
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise DriverError(f"it holds {size:,} bytes, and the limit is {MAX_BYTES:,}; split it")
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise DriverError(f"it holds {size:,} bytes or more, and the limit is {limit:,} for it")
 
 
 def _renamed(path: Path, ending: str, other: str) -> Path:
-    return path.with_name(path.name.removesuffix(ending) + other)
+    return path.with_name(path.name.replace(ending, other))

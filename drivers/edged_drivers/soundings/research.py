@@ -8,6 +8,7 @@ import numpy as np
 from edged_drivers import netcdf
 from edged_drivers.blocks import Floats
 from edged_drivers.errors import OtherFormat
+from edged_drivers.isolation import run_isolated
 from edged_drivers.soundings.sounding import Ascent, Launch, Skipped, ascent, first_known
 from edged_drivers.units import unit
 
@@ -23,9 +24,12 @@ recognises = netcdf.is_netcdf
 
 
 def decode(data: bytes) -> Iterator[Ascent]:
+    yield run_isolated(_read, data)
+
+
+def _read(data: bytes) -> Ascent:
     with netcdf.open_dataset(data) as dataset:
-        found = _ascent(dataset)
-    yield found
+        return _ascent(dataset)
 
 
 def _ascent(dataset: "Dataset") -> Ascent:

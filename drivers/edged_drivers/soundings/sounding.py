@@ -1,6 +1,6 @@
 """One ascent, whatever its format."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -14,6 +14,8 @@ LONGEST_GAP_M = 3500  # the standard levels from 700 to 500 hPa are nearly 3 km 
 
 _PRESSURE_HPA = (1, 1100)
 _LOWEST_SURFACE_HPA = 450
+_ALTITUDE_M = (-500, 60_000)
+_NO_POSITION = (0, -0.9999)  # as both latitude and longitude; the second is IGRA's -9999
 _TEMPERATURE_K = (160, 335)
 _HUMIDITY_PERCENT = (0, 110)  # sondes do read a little over saturation
 
@@ -102,9 +104,12 @@ def ascent(
     virtual_k = kelvin / (1 - (1 - MW_RATIO) * np.minimum(vapour_share, 0.1))
     depths_m = RS / G * (virtual_k[1:] + virtual_k[:-1]) / 2 * np.log(hpa[:-1] / hpa[1:])
     height_m = np.concatenate([[0], np.cumsum(depths_m)])
+    is_placed = abs(launch.latitude) <= 90 and abs(launch.longitude) <= 360
+    if not is_placed or launch.latitude == launch.longitude in _NO_POSITION:
+        launch = replace(launch, latitude=np.nan, longitude=np.nan)
     return Sounding(
         **vars(launch),
-        altitude_m=first_known(altitude_m[kept] - height_m),
+        altitude_m=first_known(_within(altitude_m, _ALTITUDE_M)[kept] - height_m),
         height_m=height_m,
         pressure_hpa=hpa,
         temperature_k=kelvin,

@@ -11,6 +11,7 @@ from edged_drivers.errors import DriverError
 from edged_drivers.lines import lines_of
 
 _MISSING = {"", "null", "na", "n/a", "#n/a", "-", "--", "none"}
+_MISSING_CODES = (-99.9, -99.99, -999, -999.9, -9999, -9999.9, 999_998, 999_999)
 
 
 def has_heading(head: bytes, names: Sequence[str]) -> bool:
@@ -48,8 +49,9 @@ class Table:
         return [row[column] for row in self._rows]
 
     def numbers(self, name: str) -> Floats:
-        """NaN for an empty cell, and throughout if there is no such column."""
-        return np.array([_number(text, name) for text in self.texts(name)], float)
+        """NaN for an empty cell or a code, and throughout if there is no such column."""
+        values = np.array([_number(text, name) for text in self.texts(name)], float)
+        return np.where(np.isin(values, _MISSING_CODES), np.nan, values)
 
 
 def plain(name: str) -> str:

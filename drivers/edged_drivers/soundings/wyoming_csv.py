@@ -1,8 +1,7 @@
 """The University of Wyoming's CSV: a row a level, with the balloon's time and position."""
 
-import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from contextlib import suppress
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from edged_drivers.soundings.sounding import (
     release_for,
 )
 from edged_drivers.soundings.table import Table, has_heading
+from edged_drivers.stamps import TableStampReader
 from edged_drivers.units import ZERO_CELSIUS_K
 
 _REQUIRED = ("time", "pressurehpa", "temperaturec")
@@ -54,15 +54,8 @@ def decode(data: bytes) -> Iterator[Ascent]:
 
 
 def _time_s(text: str) -> float:
-    """Year first, or year last where the day cannot be taken for the month."""
-    iso = text.upper()
-    if found := re.fullmatch(r"(\d+)[-/.](\d+)[-/.](\d+)[ T]+(\d\d?)(:.*)", iso):
-        year, month, day, hour = map(int, found.groups()[:4])
-        if len(found[3]) == 4 and (max(year, month) > 12 or year == month):
-            year, (month, day) = day, sorted((year, month))
-        iso = f"{year}-{month:02}-{day:02}T{hour:02}{found[5]}"
-    try:
-        moment = datetime.fromisoformat(iso)
-    except ValueError:
-        raise DriverError(f"write the time {text[:40]!r} as 2026-07-21 11:17:10") from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    with suppress(DriverError):  # the day and the month could be swapped
+        wall_s, offset_s = TableStampReader(years=range(1900, 2200)).read_one(text)
+        if np.isfinite(wall_s):
+            return float(wall_s - np.nan_to_num(offset_s))
+    raise DriverError(f"write the time {text[:40]!r} as 2026-07-21 11:17:10")
