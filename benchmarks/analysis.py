@@ -17,7 +17,7 @@ import numpy as np
 from benchmarks.made_up_station import forecasts, station
 from edged.models.library import Library
 from edged.products import analysis_profile
-from edged.retrieval.faults import lasting_faults
+from edged.retrieval.residuals import bias_faults
 from edged.retrieval.retrieval import RetrievalState, Surroundings, retrieve
 from edged.science.atmosphere import HEIGHT_M
 from edged.science.flags import Flag
@@ -62,7 +62,7 @@ def run(place, models, runs, cases, *, first=0):
     state, surroundings = RetrievalState(), Surroundings(place.site, forecasts=runs)
     for case in range(0 if runs else first, len(place.truth)):
         found = retrieve(state, place.window(case), models, surroundings)
-        found = replace(found, steps=found.steps[-1:])
+        found = replace(found, steps=found.steps[-1:], excess=found.excess[-1:])
         if case < first or not found.profiles.usable[0]:
             continue
         truth = np.hstack([getattr(place.truth, name)[case] for name in QUANTITIES])
@@ -70,7 +70,7 @@ def run(place, models, runs, cases, *, first=0):
         alone[len(HEIGHT_M) :] = alone[len(HEIGHT_M) :].clip(0, 100)
         cases.note("instruments", alone, sd, truth)
         cases["iwv"].append(found.steps.iwv_kg_m2[0] - place.truth.iwv_kg_m2[case, -1])
-        cases["named"].append(any(p.code == "channel_biased" for p in lasting_faults(state, ())))
+        cases["named"].append(bool(bias_faults(state.residuals)))
         yield found, alone, truth
 
 

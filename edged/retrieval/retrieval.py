@@ -11,9 +11,10 @@ from edged.models.manifest import covers
 from edged.models.runner import Model, ModelError
 from edged.retrieval.calibration import Calibration, CalibrationState, calibrate
 from edged.retrieval.profiles import Profiles, profiles
+from edged.retrieval.residuals import Residuals, follow_residuals, is_biased, widening
 from edged.retrieval.scans import follow_scans
 from edged.science.features import features
-from edged.science.flags import Flag
+from edged.science.flags import Flag, bits
 from edged.science.guards import MEMORY_S, CheckedSteps, check
 from edged.science.guards.spectrum import SpectrumModel
 from edged.science.recent import Recent
@@ -33,6 +34,7 @@ log = logging.getLogger(__name__)
 class RetrievalState:
     past: Recent[CheckedSteps] = field(default_factory=Recent)  # of the last PAST_S
     calibration: CalibrationState = field(default_factory=CalibrationState)
+    residuals: Recent[Residuals] = field(default_factory=Recent)
     scans: ScanHistory = field(default_factory=ScanHistory)
 
 
@@ -58,10 +60,14 @@ class Retrieval:
     measured: Steps  # the new ones as the store and the archive keep them, without the correction
     correction_k: Floats  # (new step, channel): what self-calibration took off
     calibrations: list[Calibration]  # that begin among the new steps
+    excess: Floats  # (new step, band): lasting residuals, as a multiple of the usual ones
 
     @cached_property
     def profiles(self) -> Profiles:
-        return profiles(self.recent, len(self.steps), self.models.profile, self.surroundings.site)
+        model, site = self.models.profile, self.surroundings.site
+        factors = widening(self.excess, np.array(model.manifest["height_m"]))
+        found = profiles(self.recent, len(self.steps), model, site, widening=factors)
+        return replace(found, flags=found.flags | bits(CHANNEL_BIASED=is_biased(self.excess)))
 
 
 def retrieve(
@@ -98,6 +104,7 @@ def retrieve(
         measured=replace(checked.as_measured(), tb_k=steps.tb_k, tb_offset_k=steps.tb_offset_k),
         correction_k=correction_k,
         calibrations=calibrations,
+        excess=follow_residuals(state.residuals, checked, surroundings.settings.calibrated_s),
     )
 
 
