@@ -112,7 +112,9 @@ def spectrum_model(model: Model) -> SpectrumModel:
     """As the guards call it."""
     takes = model.manifest["takes"]
     return SpectrumModel(
-        lambda values: model.run(step=features(values, takes)), model.manifest["input_ranges"]
+        lambda values: model.run(step=features(values, takes)),
+        model.manifest["input_ranges"],
+        has_column="column" in model.manifest["products"],
     )
 
 

@@ -40,7 +40,7 @@ class Analysis:
 def analyse(instruments: Estimate, forecast: Floats, lead_h: Floats, height_m: Floats) -> Analysis:
     """`forecast` is (case, state): temperatures and then relative humidities, NaN if unknown."""
     heights = tuple(height_m.tolist())
-    layers, errors, tests = _layers(heights)
+    layers, errors, tests = layer_model(heights)
     departure = forecast - instruments.mean
     is_missing = (np.isnan(departure)[:, None].astype(np.float32) @ layers.T)[:, 0] > 0
     innovation = (np.nan_to_num(departure)[:, None] @ layers.T)[:, 0] * ~is_missing
@@ -77,7 +77,7 @@ def correlation(height_m: Floats) -> Floats:
 
 
 @lru_cache(4)
-def _layers(heights_m: tuple[float, ...]) -> tuple[Floats, Floats, Floats]:
+def layer_model(heights_m: tuple[float, ...]) -> tuple[Floats, Floats, Floats]:
     """The layers' weights on the state, the covariance of their errors, and the tests' weights."""
     height_m, centre_m = np.array(heights_m), np.array(LAYERS_M, float)
     means = hats(LAYERS_M, height_m) * thickness_m(height_m)
