@@ -53,6 +53,8 @@ def latest(
 
 def trusted(surface: Surface) -> Surface:
     """With NaN for the readings of a dead or stuck sensor. Each is judged by those before it."""
+    if not len(surface):
+        return surface
     values = np.column_stack([getattr(surface, name) for name in STUCK_S])
     values[dead_or_stuck(surface.time_s, follow(None, surface.time_s, values))] = np.nan
     return replace(surface, **dict(zip(STUCK_S, values.T, strict=True)))

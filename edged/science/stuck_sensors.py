@@ -6,9 +6,9 @@ Each reading is judged by those before it, so the rule can go on from the last r
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from edged_drivers.blocks import Booleans, Floats
+from edged.science.running import held, tally
+from edged_drivers.blocks import Booleans, Floats, Integers
 
 SAME = 1e-4  # far below any sensor's noise, and above the rounding of a mean
 DRIEST_PERCENT = 1  # a dead hygrometer reads 0
@@ -30,27 +30,19 @@ class Readings:
 
     reading: Floats
     reading_since_s: Floats
-    reading_repeats: Floats
-
-
-def held(before: ArrayLike, values: Floats) -> Floats:
-    """`before` and then each row of `values`, with the latest number standing in for a NaN."""
-    values = np.insert(values, 0, before, axis=0)
-    rows = np.where(np.isnan(values).T, 0, np.arange(len(values))).T
-    return np.take_along_axis(values, np.maximum.accumulate(rows), axis=0)
+    reading_repeats: Integers
 
 
 def follow(last: Readings | None, time_s: Floats, inputs: Floats) -> Readings:
     """For inputs of (time, input), going on from the last row of `last`."""
-    readings = held(last.reading[-1] if last else np.nan, inputs)
+    readings = held(last.reading if last else None, inputs)
     repeated = np.abs(inputs - readings[:-1]) < SAME
     changed = ~repeated & ~np.isnan(inputs)
     changes_s = np.where(changed, time_s[:, None], np.nan)
-    count = np.cumsum(repeated, axis=0) + (last.reading_repeats[-1] if last else 0.0)
     return Readings(
         reading=readings[1:],
-        reading_since_s=held(last.reading_since_s[-1] if last else np.nan, changes_s)[1:],
-        reading_repeats=count - held(0, np.where(changed, count, np.nan))[1:],
+        reading_since_s=held(last.reading_since_s if last else None, changes_s)[1:],
+        reading_repeats=tally(last.reading_repeats if last else None, repeated, changed),
     )
 
 
