@@ -1,14 +1,16 @@
 """A day as one picture. It needs matplotlib, which is optional."""
 
 from collections.abc import Sequence
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm, LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
+from matplotlib.patheffects import withStroke
+from matplotlib.ticker import MaxNLocator, MultipleLocator
 
 from edged.archive.layout import Day
 from edged.messages.encoding import iso_time
@@ -17,7 +19,7 @@ from edged.reports.colours import GAP_COLOURS, HUMIDITY_COLOURS, TEMPERATURE_COL
 from edged.science.days import DAY_S
 from edged.science.flags import Flag
 from edged.science.steps import STEP_S
-from edged_drivers.blocks import Floats, Integers
+from edged_drivers.blocks import Booleans, Floats, Integers
 
 _STEPS = DAY_S // STEP_S
 _EDGES_H = np.linspace(0, 24, _STEPS + 1)
@@ -25,22 +27,65 @@ _MIDDLES_H = (_EDGES_H[1:] + _EDGES_H[:-1]) / 2
 _ZERO_CELSIUS_K = 273.15
 _BRIDGED_STEPS = 4  # a radiometer's scans leave steps empty, which are no gap
 _INK = "#17232e"
+_TICKS_H = (1 / 60, 1 / 12, 1 / 6, 0.25, 0.5, 1, 2, 3)
+_FIELDS = [  # product, variable and label. Only those that the station has are drawn
+    ("humidity_profile", "relative_humidity_percent", "Relative humidity (%)"),
+    ("temperature_profile", "temperature_k", "Temperature (°C)"),
+]
+_COLUMNS = (
+    ("iwv_kg_m2", "iwv_sd_kg_m2", "Water vapour\n(kg/m²)", "#037995"),
+    ("lwp_g_m2", "lwp_sd_g_m2", "Liquid water\n(g/m²)", "#4d3a8b"),
+)
+_HEIGHTS: tuple[tuple[str, str, str, dict[str, Any]], ...] = (  # product, variable, label and style
+    ("boundary_layer", "mixing_height_m", "Mixing height", {"color": "#d7191c"}),
+    ("boundary_layer", "surface_inversion_top_m", "Top of the surface inversion", {"color": _INK}),
+    (
+        "column",
+        "cloud_base_m",
+        "Infrared cloud base",
+        {"color": "#ff7f00", "marker": ".", "ls": ""},
+    ),
+)
 
 
-def draw_day(day: Day, file: BinaryIO, image_format: str) -> None:
+def draw_day(
+    day: Day,
+    file: BinaryIO,
+    image_format: str,
+    hours: tuple[float, float] = (0, 24),
+    top_m: float | None = None,
+) -> None:
+    """The scales fit what is shown: the `hours` of the day, up to `top_m`."""
+    shown = (_EDGES_H[1:] > hours[0]) & (_EDGES_H[:-1] < hours[1])
     figure = Figure(figsize=(12, 9), dpi=120, layout="constrained")
-    humidity, temperature, vapour, liquid = figure.subplots(
-        4, sharex=True, height_ratios=(3, 3, 1.2, 1.2)
+    fields = [field for field in _FIELDS if day.results.get(field[0])] or _FIELDS[:1]
+    columns = _COLUMNS if day.results.get("column") else ()
+    ratios = [3] * len(fields) + [1.2] * len(columns)
+    panels = list(
+        figure.subplots(len(ratios), sharex=True, height_ratios=ratios, squeeze=False).flat
     )
+    pictures = panels[: len(fields)]
     name = day.identity.name or day.identity.id
     figure.suptitle(f"{name}, {iso_time(day.start_s)[:10]}", weight="bold", parse_math=False)
-    _draw_profiles(figure, humidity, temperature, day)
-    _draw_column(vapour, day, "iwv_kg_m2", "iwv_sd_kg_m2", "Water vapour\n(kg/m²)", "#037995")
-    _draw_column(liquid, day, "lwp_g_m2", "lwp_sd_g_m2", "Liquid water\n(g/m²)", "#4d3a8b")
-    key = _draw_gaps((humidity, temperature), day) + _draw_cloud((humidity, temperature), day)
+    grids = [piece.axes["height_m"] for piece in day.results.get(fields[0][0], ())]
+    height_m = np.linspace(0, top_m or max((grid[-1] for grid in grids), default=10_000), 400)
+    for axes, field in zip(pictures, fields, strict=True):
+        _draw_profile(axes, day, shown, height_m, *field)
+    for axes, column in zip(panels[len(fields) :], columns, strict=True):
+        _draw_column(axes, day, shown, *column)
+    key = [
+        *_draw_gaps(pictures, day, shown),
+        *_draw_cloud(pictures, day),
+        *_draw_heights(pictures, day, shown),
+    ]
     if key:
-        figure.legend(handles=key, loc="outside lower center", ncols=6, frameon=False)
-    liquid.set(xlim=(0, 24), xticks=range(0, 25, 3), xlabel="Time (hours, UTC)")
+        figure.legend(handles=key, loc="outside lower center", ncols=5, frameon=False)
+    panels[-1].set(xlim=hours, xlabel="Time (UTC)")
+    tick_h = next(tick_h for tick_h in _TICKS_H if 8 * tick_h >= hours[1] - hours[0])
+    panels[-1].xaxis.set_major_locator(MultipleLocator(tick_h))
+    panels[-1].xaxis.set_major_formatter(
+        lambda h, _: "{:02}:{:02}".format(*divmod(round(60 * h), 60))
+    )
     figure.align_ylabels()
     figure.savefig(file, format=image_format)
 
@@ -69,38 +114,40 @@ def _field(day: Day, product: str, name: str, height_m: Floats) -> Floats:
     return field
 
 
-def _draw_profiles(figure: Figure, humidity: Axes, temperature: Axes, day: Day) -> None:
-    grids = [piece.axes["height_m"] for piece in day.results.get("humidity_profile", ())]
-    height_m = np.linspace(0, max((grid[-1] for grid in grids), default=10_000), 400)
-    percent = _field(day, "humidity_profile", "relative_humidity_percent", height_m)
-    celsius = _field(day, "temperature_profile", "temperature_k", height_m) - _ZERO_CELSIUS_K
-    known = celsius[~np.isnan(celsius)]
-    limits = (known.min(), known.max()) if known.size else (-60, 30)
-    degrees = MaxNLocator(20, steps=(1, 2, 5, 10)).tick_values(*limits)
-    for axes, field, colours, levels, label in (
-        (humidity, percent, HUMIDITY_COLOURS, np.arange(0, 101, 5), "Relative humidity (%)"),
-        (temperature, celsius, TEMPERATURE_COLOURS, degrees, "Temperature (°C)"),
-    ):
-        image = axes.imshow(
-            field,
-            cmap=LinearSegmentedColormap.from_list("", colours),
-            norm=BoundaryNorm(levels, 256, clip=True),
-            origin="lower",
-            extent=(0, 24, 0, height_m[-1] / 1000),
-            aspect="auto",
-            interpolation="nearest",
-        )
-        axes.set(ylabel="Height above station (km)", ylim=(0, height_m[-1] / 1000))
-        figure.colorbar(image, label=label, pad=0.01, ticks=MaxNLocator(steps=(1, 2, 5, 10)))
+def _draw_profile(
+    axes: Axes, day: Day, shown: Booleans, height_m: Floats, product: str, name: str, label: str
+) -> None:
+    field = _field(day, product, name, height_m)
+    colours, levels = HUMIDITY_COLOURS, list(np.arange(0.0, 101, 5))
+    if name == "temperature_k":
+        field -= _ZERO_CELSIUS_K
+        known = field[~np.isnan(field) & shown]
+        limits = (known.min(), known.max()) if known.size else (-60, 30)
+        colours = TEMPERATURE_COLOURS
+        levels = list(MaxNLocator(20, steps=(1, 2, 5, 10)).tick_values(*limits))
+    image = axes.imshow(
+        field,
+        cmap=LinearSegmentedColormap.from_list("", colours),
+        norm=BoundaryNorm(levels, 256, clip=True),
+        origin="lower",
+        extent=(0, 24, 0, height_m[-1] / 1000),
+        aspect="auto",
+        interpolation="nearest",
+    )
+    axes.set(ylabel="Height above station (km)", ylim=(0, height_m[-1] / 1000))
+    axes.figure.colorbar(image, label=label, pad=0.01, ticks=MaxNLocator(steps=(1, 2, 5, 10)))
 
 
-def _draw_column(axes: Axes, day: Day, name: str, sd_name: str, label: str, colour: str) -> None:
+def _draw_column(
+    axes: Axes, day: Day, period: Booleans, name: str, sd_name: str, label: str, colour: str
+) -> None:
     values, sds = (_by_step(day, "column", key) for key in (name, sd_name))
     shown = np.zeros(_STEPS, np.bool_)
     for piece in day.results.get("column", ()):
         shown[_columns(day, piece)] = piece.flags & Flag.TOO_FEW_SAMPLES == 0
     # An empty step is drawn, as a break in the line, only where it is part of a longer silence.
     shown |= np.convolve(shown, np.ones(_BRIDGED_STEPS))[:_STEPS] == 0
+    shown &= period
     hours, values, sds = _MIDDLES_H[shown], values[shown], sds[shown]
     axes.fill_between(hours, values - sds, values + sds, color=colour, alpha=0.2, linewidth=0)
     axes.plot(hours, values, color=colour, linewidth=1)
@@ -108,21 +155,36 @@ def _draw_column(axes: Axes, day: Day, name: str, sd_name: str, label: str, colo
     axes.grid(alpha=0.3)
 
 
-def _draw_gaps(pictures: Sequence[Axes], day: Day) -> list[Patch]:
+def _draw_gaps(pictures: Sequence[Axes], day: Day, shown: Booleans) -> list[Patch]:
     unexplained = np.zeros(_STEPS, np.bool_)
     flags = np.zeros(_STEPS, int)
-    for piece in day.results.get("humidity_profile", ()):
+    for piece in day.results.get("temperature_profile", ()):
         unexplained[_columns(day, piece)] = ~piece.usable
         flags[_columns(day, piece)] = piece.flags
     key = []
     for reason, colour in GAP_COLOURS.items():
-        steps = unexplained & (flags & Flag[reason.upper()] != 0)
+        steps = shown & unexplained & (flags & Flag[reason.upper()] != 0)
         unexplained &= ~steps
         if steps.any():
             key.append(Patch(color=colour, label=reason.replace("_", " ").capitalize()))
             for axes in pictures:
                 heights = steps * axes.get_ylim()[1]
                 axes.stairs(heights, _EDGES_H, fill=True, color=colour, linewidth=0)
+    return key
+
+
+def _draw_heights(pictures: Sequence[Axes], day: Day, shown: Booleans) -> list[Artist]:
+    key: list[Artist] = []
+    halo = [withStroke(linewidth=2.5, foreground="white")]
+    for product, name, label, style in _HEIGHTS:
+        height_km = _by_step(day, product, name) / 1000
+        if product == "boundary_layer":
+            height_km[height_km == 0] = np.nan  # there is none
+        if (height_km[shown] < pictures[0].get_ylim()[1]).any():
+            for axes in pictures:
+                (line,) = axes.plot(_MIDDLES_H, height_km, label=label, lw=1.2, ms=4, **style)
+                line.set_path_effects(halo)
+            key.append(line)
     return key
 
 
