@@ -12,6 +12,9 @@ from edged.science.flags import Flag, Input
 from edged.science.series import HOUR_S, daily, hourly, period_end_s
 from edged_drivers.blocks import Floats
 
+# The models of release 0.1.0 give no probability.
+_OUTPUTS = ("index_tomorrow", "index_tomorrow_sd", "probability_tomorrow")
+
 
 def compute(recent: RecentWeather) -> Results | None:
     if not (model := recent.model):
@@ -32,11 +35,13 @@ def compute(recent: RecentWeather) -> Results | None:
     columns = {name: features[name].to_numpy() for name in features.columns}
     unfit = outside(columns, model.manifest["input_ranges"])
     usable = complete & ~unfit
-    values = {name: np.full(len(time_s), np.nan) for name in model.manifest["outputs"]}
+    values = {name: np.full(len(time_s), np.nan) for name in _OUTPUTS}
     forecast = usable & cold_wet.in_winter(date_s + DAY_S, recent.site)
     if forecast.any():
         for name, output in model.run(features=features.to_numpy()[forecast]).items():
             values[name][forecast] = output
+    excess = values["probability_tomorrow"] - parameters.get("alarm_probability", np.nan)
+    values["alarm_tomorrow"] = np.heaviside(excess, 1)
     values["index_today"] = today["index"].to_numpy()
     values["mean_temperature_k"] = today["temperature_k"].to_numpy()
     values["rain_mm"] = today["rain_mm"].to_numpy()
@@ -72,6 +77,13 @@ PRODUCT = Product(
             Variable("index_tomorrow", "1", 2, "Forecast of the next day's cold-wet index"),
             "index_tomorrow_sd",
         ),
+        Variable(
+            "probability_tomorrow",
+            "1",
+            3,
+            f"Probability that the next day's index is {cold_wet.SEVERE_INDEX:g} or more",
+        ),
+        Variable("alarm_tomorrow", "1", 0, "1 if probability_tomorrow calls for an alarm, else 0"),
         Variable("mean_temperature_k", "K", 2, "The day's mean air temperature", always=True),
         Variable("rain_mm", "mm", 1, "The day's rain", always=True),
     ),

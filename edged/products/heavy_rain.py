@@ -1,4 +1,4 @@
-"""The chance of more than 20 mm of rain in the hour that has just ended, and in the next."""
+"""The chance of heavy rain in the hour that has just ended, and in the next."""
 
 import numpy as np
 
@@ -6,7 +6,13 @@ from edged.products.product import ModelStamp, Product, Results, Variable
 from edged.products.recent_weather import RecentWeather
 from edged.science.features import outside
 from edged.science.flags import Flag, Input
-from edged.science.rain_features import HISTORY_H, as_matrix, has_readings, rain_features
+from edged.science.rain_features import (
+    HISTORY_H,
+    NEARLY_DRY_MM,
+    as_matrix,
+    has_readings,
+    rain_features,
+)
 from edged.science.series import HOUR_S, hourly, lookup
 
 _HOURS = {"this_hour": "the hour that ends at this time", "next_hour": "the hour after this time"}
@@ -41,6 +47,8 @@ def compute(recent: RecentWeather) -> Results | None:
         thresholds = model.manifest["parameters"]["alarm_thresholds"][hour]
         threshold = np.where(gauged[hour], thresholds["with_gauge"], thresholds["without_gauge"])
         values[f"alarm_{hour}"] = (values[f"probability_{hour}"] >= threshold) * 1.0
+    values["next_hour_foreseeable"] = (due.rain_mm >= NEARLY_DRY_MM) * 1.0
+    values["threshold_mm"] = np.full(len(due), model.manifest["parameters"]["threshold_mm"])
     return Results(
         time_s=due.time_s,
         window_start_s=due.time_s - HOUR_S,
@@ -54,16 +62,27 @@ def compute(recent: RecentWeather) -> Results | None:
 
 PRODUCT = Product(
     name="heavy_rain",
-    meaning="The chance of more than 20 mm of rain in an hour, from the surface sensors",
+    meaning=(
+        "The chance of heavy rain in an hour, from the surface sensors. It can foresee that rain "
+        "goes on or grows heavy, but gives almost no warning of a downpour after a dry hour"
+    ),
     variables=(
         *(
-            Variable(f"probability_{hour}", "1", 4, f"Probability of more than 20 mm in {meaning}")
+            Variable(f"probability_{hour}", "1", 4, f"Probability of heavy rain in {meaning}")
             for hour, meaning in _HOURS.items()
         ),
         *(
             Variable(f"alarm_{hour}", "1", 0, f"1 if probability_{hour} calls for an alarm, else 0")
             for hour in _HOURS
         ),
+        Variable(
+            "next_hour_foreseeable",
+            "1",
+            0,
+            f"1 after {NEARLY_DRY_MM:g} mm of rain or more. 0 after less, or without a gauge: "
+            "heavy rain then almost always comes without an alarm",
+        ),
+        Variable("threshold_mm", "mm", 1, "Rain is heavy above this much in an hour", always=True),
         Variable("rain_mm", "mm", 1, "Rain that the gauge measured in this hour", always=True),
     ),
     needs=("surface",),

@@ -16,6 +16,7 @@ from edged_drivers.blocks import Booleans, Floats, Integers
 if TYPE_CHECKING:
     import pandas as pd
 
+SEVERE_INDEX = 2.0  # a day is cold and wet from here on
 HISTORY_DAYS = 3
 YEAR_DAYS = 365
 

@@ -12,7 +12,8 @@ from edged_drivers.blocks import Booleans, Floats
 from edged_drivers.humidity import dew_point_k, saturation_hpa
 from edged_drivers.samples import Surface
 
-HEAVY_MM = 20.0
+HEAVY_MM = 20.0  # in an hour, unless a model was trained for another threshold
+NEARLY_DRY_MM = 1.0  # heavy rain after an hour with less is an onset
 HISTORY_H = 24
 REQUIRED_H = 3  # this hour and the two before
 

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edged.models.library import Library
+from edged.models.runner import Model
 from edged.products import all_products
 from edged.products.recent_weather import RECENT_S, RecentWeather
 from edged.science import cold_wet
@@ -28,9 +29,9 @@ from tests.made_up_weather import (
 SITES = {"heavy_rain": BEIJING, "cold_wet_outlook": GUANGZHOU}
 
 
-def compute(name, surface, after_s=-np.inf, until_s=None):
+def compute(name, surface, after_s=-np.inf, until_s=None, model=None):
     recent = RecentWeather(
-        model=Library(SITES[name]).get(name),
+        model=model or Library(SITES[name]).get(name),
         site=SITES[name],
         after_s=after_s,
         until_s=until_s or surface.time_s[-1],
@@ -55,6 +56,8 @@ def test_a_storm_raises_the_alarm_and_fair_weather_does_not():
         assert results.values[f"probability_{hour}"][2:storm].max() < 0.01
         assert not results.values[f"alarm_{hour}"][:storm].any()
         assert results.values[f"alarm_{hour}"][storm : storm + 2].any()
+    assert np.flatnonzero(results.values["next_hour_foreseeable"]).tolist() == [storm, storm + 1]
+    assert (results.values["threshold_mm"] == 20).all()
 
 
 def test_heavy_rain_goes_on_without_gauge_and_wind_and_says_so():
@@ -62,6 +65,7 @@ def test_heavy_rain_goes_on_without_gauge_and_wind_and_says_so():
     results = compute("heavy_rain", bare)
     assert results.usable[2:].all()
     assert (results.flags[2:] == Flag.MISSING_INPUT).all()
+    assert not results.values["next_hour_foreseeable"].any()
     storm_s = results.time_s[np.nanargmax(results.values["probability_this_hour"])]
     assert storm_s == seconds("2024-07-21T11:00")
 
@@ -114,6 +118,18 @@ def test_a_cold_surge_raises_the_index_and_its_forecast():
     for name in ("index_today", "index_tomorrow"):
         assert results.values[name][-3] < 0
         assert results.values[name][-1] > 1
+    assert results.values["probability_tomorrow"][-3] < 0.03
+    assert results.values["probability_tomorrow"][-1] > 0.2
+    assert results.values["alarm_tomorrow"][[-3, -1]].tolist() == [0, 1]
+
+
+def test_a_model_without_a_probability_gives_no_alarm_either():
+    model = Model(Library(GUANGZHOU).get("cold_wet_outlook").folder)
+    del model.manifest["outputs"]["probability_tomorrow"]
+    del model.manifest["parameters"]["alarm_probability"]
+    values = compute("cold_wet_outlook", cold_surge(), model=model).values
+    assert values["index_tomorrow"][-1] > 1
+    assert np.isnan([values["probability_tomorrow"], values["alarm_tomorrow"]]).all()
 
 
 def test_the_outlook_runs_from_the_eve_of_winter_to_its_end():
@@ -129,9 +145,19 @@ def test_the_outlook_is_silent_without_a_gauge():
     assert compute("cold_wet_outlook", without(cold_surge(), "rain_mm")) is None
 
 
-@pytest.mark.parametrize("name", SITES)
-def test_no_shipped_model_answers_for_europe(name):
-    assert Library(Site(46.8, 6.9, 491)).get(name) is None
+def test_heavy_rain_answers_for_europe_but_another_stations_normals_do_not():
+    payerne = Library(Site(46.8, 6.9, 491))
+    assert payerne.get("heavy_rain")
+    assert payerne.get("cold_wet_outlook") is None
+
+
+def test_heavy_rain_favours_no_regions_wind():
+    storm = summer_storm()
+    turned = replace(storm, wind_direction_deg=storm.wind_direction_deg - 90)
+    here, there = (compute("heavy_rain", each).values for each in (storm, turned))
+    assert here["probability_next_hour"][2:] == pytest.approx(
+        there["probability_next_hour"][2:], 1e-3
+    )
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,8 @@ class Job:
     """What the user asked of any trainer."""
 
     out: Path
+    version: str = "1"
+    papers: bool = False  # to fit the models of the published method too
     seed: int = 0
     notes: str = ""
     say: Callable[[str], None] = print
@@ -54,7 +56,7 @@ def publish(
     """
     description: dict[str, Any] = {
         "name": job.out.resolve().name,
-        "version": "1",
+        "version": job.version,
         "feature_set": product,
         "products": [product],
         **interface,

@@ -6,8 +6,10 @@ from scipy.signal import lfilter
 
 from edged.models.runner import Model
 from edged.science.site import Site
+from edged_train.card import EXPORTED
 from edged_train.cli import main
-from edged_train.cold_wet import days, genetic, paper, stepwise, study
+from edged_train.cold_wet import days, genetic, networks, paper, stepwise
+from edged_train.cold_wet.train import WITH_OTHERS
 from edged_train.fitting import predict
 
 
@@ -33,15 +35,20 @@ def train(tmp_path, table, *options):
 
 
 def test_other_stations_are_scored_but_the_export_needs_none(tmp_path, monkeypatch):
-    monkeypatch.setattr(paper, "POPULATION", 6)
-    monkeypatch.setattr(paper, "SEARCH_CASES", 60)
-    monkeypatch.setattr(study, "MEMBERS", 1)
-    result = train(tmp_path, two_towns(), "--station", "South")
+    monkeypatch.setattr(networks, "MEMBERS", 1)
+    monkeypatch.setattr(networks, "EPOCHS", 15)
+    stepwise_only = dict(list(networks.PAPER_METHODS.items())[:1])
+    monkeypatch.setattr(networks, "PAPER_METHODS", stepwise_only)
+    result = train(tmp_path, two_towns(), "--station", "South", "--papers", "--model-version", "7")
     assert result.exit_code == 0, result.output
 
     manifest = Model(tmp_path / "m").manifest
-    own, others = (scores["median network"]["MAE"] for scores in manifest["scores"].values())
-    assert others < own / 3
+    index, days = (manifest["scores"][title] for title in ("The index", "Cold, wet days"))
+    assert index[WITH_OTHERS]["MAE"] < index[EXPORTED]["MAE"] / 2 < index["Climatology"]["MAE"] / 2
+    assert 0 < days[EXPORTED]["Brier skill"] < days[WITH_OTHERS]["Brier skill"]
+    assert 58 < index[EXPORTED]["Within one sd, %"] < 78
+    assert "The paper's stepwise regression" in manifest["scores"]["Validation"]
+    assert manifest["version"] == "7"
     assert "north" not in manifest["inputs"]["features"]
     assert manifest["parameters"]["day_ends_utc_h"] == 16
 
@@ -69,8 +76,7 @@ def test_the_test_winters_do_not_shape_the_normals():
         days.winters_of(t, "south", Site(23, 120, 9), None, []) for t in (table, warmer)
     )
     assert first.normals == second.normals
-    assert first.date_s[first.fitting].max() < first.date_s[first.validation].min()
-    assert first.date_s[first.validation].max() < first.date_s[first.test].min()
+    assert first.outcomes.time_s[first.fitting].max() < first.outcomes.time_s[first.test].min()
 
 
 def test_stepwise_drops_a_predictor_that_later_ones_make_idle():
@@ -93,12 +99,12 @@ def test_evolution_finds_a_minimum():
     assert last[0] == pytest.approx([1, 2, 3], abs=0.1)
 
 
-@pytest.mark.parametrize("method", study.PAPER_MODELS.values())
+@pytest.mark.parametrize("method", networks.PAPER_METHODS.values())
 def test_each_of_the_papers_models_fits_a_plane(method, monkeypatch):
     monkeypatch.setattr(paper, "POPULATION", 10)
     monkeypatch.setattr(paper, "SEARCH_CASES", 60)
     random = np.random.default_rng(0)
     inputs = random.random((600, 4))
     target = 0.4 + 0.5 * inputs[:, 0] - 0.3 * inputs[:, 1] + random.normal(0, 0.01, 600)
-    forecast = predict(method(inputs, target, random), inputs)[:, 0]
+    forecast = predict(method(inputs, target, random), inputs)[:, 1]
     assert np.std(forecast - target) < 0.3 * np.std(target)

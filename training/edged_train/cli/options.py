@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from edged.cli.options import site_option, timezone_option
+from edged_train.profile.options import version_option
 
 A_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -85,17 +86,21 @@ def trainer(train: Callable[..., str]) -> click.Command:
     @stations_option
     @timezone_option
     @column_option
+    @version_option
+    @click.option("--papers", is_flag=True, help="Also fit the published method's models.")
     @notes_option
     @seed_option
     @wraps(train)
-    def command(out: Path, seed: int, notes: str, **given: Any) -> None:
+    def command(
+        out: Path, model_version: str, papers: bool, seed: int, notes: str, **given: Any
+    ) -> None:
         from edged_train.card import Job  # torch is slow to import
         from edged_train.sources import Sources
 
         if not (given["paths"] or given.get("soundings")):
             raise click.UsageError("give the DATA to learn from")
         sources = Sources(*map(given.pop, ("paths", "site", "listing", "timezone", "headings")))
-        click.echo(train(Job(out, seed, notes, say), sources, **given))
+        click.echo(train(Job(out, model_version, papers, seed, notes, say), sources, **given))
         say(f"Wrote {out}. Read its README.md, then: edged models install {out} -c station.toml")
 
     return command

@@ -11,55 +11,55 @@ from edged.science.days import DAY_S
 from edged.science.site import Site
 from edged.science.thermodynamics import FREEZING_K
 from edged_drivers.blocks import Booleans, Floats
-from edged_train.split import start_of_last_s, start_of_test_s
+from edged_train.events import Outcomes
+from edged_train.split import start_of_test_s
 
 NORMAL_WINDOW_DAYS = 7  # on each side of a date
 SMALLEST_SD = {"temperature_k": 0.3, "rain_mm": 0.3}  # a dry season's rain can have none at all
 FEWEST_DAYS = 720  # eight winters
+MONTH_S = 30 * DAY_S
 
 
 @dataclass(frozen=True)
 class Winters:
-    """A row for each winter day to be forecast, under the date on which it is forecast."""
+    """A row for each day to be forecast, under the date on which it is forecast.
+
+    The month on each side of winter is learnt from, but never scored.
+    """
 
     normals: dict[str, list[float]]
     own: pd.DataFrame  # what a station knows
     others: pd.DataFrame  # other stations and indices
     index_today: Floats
     index_tomorrow: Floats
+    outcomes: Outcomes
     fitting: Booleans
-    validation: Booleans
     test: Booleans
-
-    @property
-    def date_s(self) -> Floats:
-        return self.own.index.to_numpy()
 
 
 def winters_of(
     table: pd.DataFrame, station: str, site: Site, test_from_s: float | None, indices: Sequence[str]
 ) -> Winters:
-    """By default the last quarter of the winters tests, and the last of the rest validates."""
     table = table.assign(temperature_k=table["temperature_c"] + FREEZING_K).set_index("time_s")
     days = table[table["station"] == station].dropna(subset=["temperature_k", "rain_mm"])
-    winter_s = days.index.to_numpy()[cold_wet.in_winter(days.index.to_numpy(), site)]
-    having = "temperature and rain in winter, which has 90 days"
-    test_from_s = start_of_test_s(winter_s, test_from_s, FEWEST_DAYS, having)
-    normals = normals_of(days[days.index < test_from_s])
-    own = cold_wet.cold_wet_features(days, normals, winter_s - DAY_S).dropna()
-    date_s = own.index.to_numpy()
-    test = date_s + DAY_S >= test_from_s
-    validation = ~test & (date_s >= start_of_last_s(date_s[~test]))
-    index = cold_wet.anomalies(days, normals)["index"]
+    day_s = days.index.to_numpy()
+    before, winter, after = (cold_wet.in_winter(day_s + s, site) for s in (MONTH_S, 0, -MONTH_S))
+    having = "temperature and rain in winter (a winter has 90)"
+    test_from_s = start_of_test_s(day_s[winter], test_from_s, FEWEST_DAYS, having)
+    normals = normals_of(days[day_s < test_from_s])
+    own = cold_wet.cold_wet_features(days, normals, day_s[before | after] - DAY_S).dropna()
+    date_s, index = own.index.to_numpy(), cold_wet.anomalies(days, normals)["index"]
+    tomorrow, winter = index[date_s + DAY_S].to_numpy(), cold_wet.in_winter(date_s + DAY_S, site)
+    event = tomorrow >= cold_wet.SEVERE_INDEX
     return Winters(
         normals=normals,
         own=own,
         others=_other_predictors(table, station, date_s, test_from_s, indices),
         index_today=index[date_s].to_numpy(),
-        index_tomorrow=index[date_s + DAY_S].to_numpy(),
-        fitting=~test & ~validation,
-        validation=validation,
-        test=test,
+        index_tomorrow=tomorrow,
+        outcomes=Outcomes(time_s=date_s + DAY_S, event=event, weight=winter * 1.0),
+        fitting=date_s + DAY_S < test_from_s,
+        test=winter & (date_s + DAY_S >= test_from_s),
     )
 
 

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from edged.errors import EdgedError
-from edged.science.rain_features import HEAVY_MM, as_matrix, has_readings, rain_features
-from edged.science.series import HOUR_S, SERIES_S, hourly, lookup, period_end_s
+from edged.science.rain_features import as_matrix, has_readings, rain_features
+from edged.science.series import HOUR_S, SERIES_S, hourly, lookup, period_end_s, trusted
 from edged.science.site import Site
 from edged.science.thermodynamics import FREEZING_K
 from edged_drivers.blocks import Block, Booleans, Floats, Integers
 from edged_drivers.humidity import saturation_hpa
 from edged_drivers.samples import Surface
+from edged_train.events import Outcomes
 from edged_train.sources import Sources, site_of
 from edged_train.split import start_of_test_s
 from edged_train.tables import columns
@@ -37,6 +38,7 @@ class Gauge:
     site: Site
     hours: Surface
     test_from_s: float
+    group: int = 0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -44,9 +46,11 @@ class Cases(Block):
     kind = "heavy_rain_cases"
 
     station: Integers
+    group: Integers  # of stations that are left out together
     features: Floats
     rain_mm: Floats  # (case, 3): the hour before, this hour, the next
     weight: Floats  # the number of hours that a case stands for
+    threshold_mm: Floats  # the same for all
 
     def amount_mm(self, hour: str) -> Floats:
         return self.rain_mm[:, HOURS.index(hour) + 1]
@@ -55,9 +59,12 @@ class Cases(Block):
         return self.rain_mm[:, HOURS.index(hour)]
 
     def heavy(self, hour: str) -> Booleans:
-        return self.amount_mm(hour) > HEAVY_MM
+        return self.amount_mm(hour) > self.threshold_mm
 
-    def without(self, prefix: str, rows: Booleans | bool = True) -> Self:
+    def outcomes(self, hour: str) -> Outcomes:
+        return Outcomes(time_s=self.time_s, event=self.heavy(hour), weight=self.weight)
+
+    def without(self, prefix: str | tuple[str, ...], rows: Booleans | bool = True) -> Self:
         """As the daemon would give these rows without the sensor behind the named features."""
         lost = np.outer(rows, [name.startswith(prefix) for name in feature_names()])
         return type(self)(**self.arrays() | {"features": np.where(lost, 0, self.features)})
@@ -82,36 +89,42 @@ def _hours(rows: pd.DataFrame) -> Surface:
     rows = rows.assign(temperature_k=temperature_k, humidity=humidity)
     periods = rows.groupby(period_end_s(rows["time_s"].to_numpy(), SERIES_S))
     last, rain_mm = periods.last(), periods["rain_mm"].sum(min_count=1)
-    return hourly(
-        Surface.of(
-            last.index,
-            **last[["pressure_hpa", "temperature_k", "wind_speed_m_s", "wind_direction_deg"]],
-            relative_humidity_percent=last["relative_humidity_percent"].fillna(last["humidity"]),
-            rain_mm=rain_mm.where(rain_mm <= RECORD_HOURLY_MM),
-        )
+    series = Surface.of(
+        last.index,
+        **last[["pressure_hpa", "temperature_k", "wind_speed_m_s", "wind_direction_deg"]],
+        relative_humidity_percent=last["relative_humidity_percent"].fillna(last["humidity"]),
+        rain_mm=rain_mm.where(rain_mm <= RECORD_HOURLY_MM),
     )
+    return hourly(trusted(series))
 
 
-def training_cases(stations: Sequence[Gauge], random: np.random.Generator) -> Cases:
+def training_cases(
+    stations: Sequence[Gauge], threshold_mm: float, random: np.random.Generator
+) -> Cases:
     """Every hour near real rain, and a weighted sample of the others."""
     dry_share = min(1, DRY_CASES / sum(len(station.hours) for station in stations))
     parts = []
     for number, station in enumerate(stations):
         time_s, rain_mm = _complete_hours(station.hours)
         wettest_mm = rain_mm.max(axis=1)
-        share = np.select([wettest_mm > 5, wettest_mm > 0], [1, min(1, 8 * dry_share)], dry_share)
+        wet = wettest_mm > threshold_mm / 4
+        share = np.select([wet, wettest_mm > 0], [1, min(1, 8 * dry_share)], dry_share)
         kept = (random.random(len(time_s)) < share) & (time_s + HOUR_S < station.test_from_s)
-        parts.append(_cases(number, station, time_s[kept], rain_mm[kept], 1 / share[kept]))
+        parts.append(
+            _cases(number, station, threshold_mm, time_s[kept], rain_mm[kept], 1 / share[kept])
+        )
     return Cases.join(parts)
 
 
-def later_cases(stations: Sequence[Gauge]) -> Cases:
+def later_cases(stations: Sequence[Gauge], threshold_mm: float) -> Cases:
     """Every hour of the test period."""
     parts = []
     for number, station in enumerate(stations):
         time_s, rain_mm = _complete_hours(station.hours)
         kept = time_s >= station.test_from_s
-        parts.append(_cases(number, station, time_s[kept], rain_mm[kept], np.ones(kept.sum())))
+        parts.append(
+            _cases(number, station, threshold_mm, time_s[kept], rain_mm[kept], np.ones(kept.sum()))
+        )
     return Cases.join(parts)
 
 
@@ -122,11 +135,20 @@ def _complete_hours(hours: Surface) -> tuple[Floats, Floats]:
     return hours.time_s[complete], rain_mm[complete, 1:]
 
 
-def _cases(number: int, station: Gauge, time_s: Floats, rain_mm: Floats, weight: Floats) -> Cases:
+def _cases(
+    number: int,
+    station: Gauge,
+    threshold_mm: float,
+    time_s: Floats,
+    rain_mm: Floats,
+    weight: Floats,
+) -> Cases:
     return Cases(
         time_s=time_s,
         station=np.full(len(time_s), number),
         features=as_matrix(rain_features(station.hours, station.site, time_s)),
         rain_mm=rain_mm,
         weight=weight,
+        group=np.full(len(time_s), station.group),
+        threshold_mm=np.full(len(time_s), threshold_mm),
     )

@@ -1,149 +1,109 @@
-"""Fits every model, chooses one by cross-validation, and only then scores the test period."""
+"""Fits every model for one hour, chooses one by cross-validation, and only then scores the test."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import torch
-from sklearn.linear_model import LogisticRegression
 from torch import nn
 
-from edged.errors import EdgedError
-from edged.science.rain_features import HEAVY_MM
-from edged_drivers.blocks import Floats
-from edged_train.card import Table
-from edged_train.fitting import Mean, linear, predict
-from edged_train.heavy_rain import paper, scores
-from edged_train.heavy_rain.cases import HOURS, Cases
-from edged_train.heavy_rain.recent import recent_weather_network
-from edged_train.split import FOLDS, folds
+from edged.science.days import DAY_S
+from edged.science.rain_features import NEARLY_DRY_MM
+from edged_train.card import EXPORTED, Job, Table
+from edged_train.events import Call, Candidate, best_of
+from edged_train.heavy_rain import paper, recent
+from edged_train.heavy_rain.cases import Cases
 
 Method = Callable[[Cases, Cases, str, np.random.Generator], nn.Module]
+PERSISTENCE = "Persistence, tuned"
 METHODS: dict[str, Method] = {
-    "logistic regression (paper)": paper.logistic_regression,
-    "SVM (paper)": paper.svm,
-    "deep belief network (paper)": paper.belief_network,
-    "the same without pre-training": partial(paper.belief_network, pretrained=False),
-    "recent-weather network": recent_weather_network,
+    PERSISTENCE: recent.persistence,
+    "Logistic regression on the same inputs": recent.logistic_regression,
+    "Recent-weather network": recent.recent_weather_network,
 }
-EVENTS_A_FOLD = 5
-_CHUNK = 2048  # of cases, which bounds the SVM's table of kernels
+PAPER_METHODS: dict[str, Method] = {
+    "The paper's logistic regression": paper.logistic_regression,
+    "The paper's SVM": paper.svm,
+    "The paper's deep belief network": paper.belief_network,
+    "The same without pre-training": partial(paper.belief_network, pretrained=False),
+}
 
 
-@dataclass(frozen=True)
-class Candidate:
-    members: list[nn.Module]  # one for each fold, giving log-odds
-    calibration: nn.Module  # log-odds to probability
-    thresholds: dict[str, float]
-    validation_csi: float
+class Study:
+    """A case's `group` is left out in turn, to show what the model does where it has not been."""
 
-    @property
-    def network(self) -> nn.Module:
-        return nn.Sequential(Mean(self.members), self.calibration, nn.Flatten(0))
+    def __init__(self, job: Job, training: Cases, hour: str, random: np.random.Generator) -> None:
+        self._training, self._hour, self._random = training, hour, random
+        self._methods = METHODS | (PAPER_METHODS if job.papers else {})
+        self._candidates = {}
+        for name, method in self._methods.items():
+            job.say(f"Fitting {hour.replace('_', ' ')}: {name}")
+            self._candidates[name] = self._fitted(method, training)
+        self.method = best_of(self._candidates, but=PERSISTENCE)
+        self.chosen = self._candidates[self.method]
+        ungauged = self.chosen.held_out_probability(training.without("rain_").features)
+        self.thresholds = {
+            "with_gauge": self.chosen.threshold,
+            "without_gauge": training.outcomes(hour).best_threshold(ungauged),
+        }
 
+    def scores(self, test: Cases, groups: list[str]) -> dict[str, Table]:
+        hour, title = self._hour, self._hour.replace("_", " ").capitalize()
+        heavy = test.last_known_mm(hour) > test.threshold_mm
+        calls = {"Persistence": (heavy, heavy * 1.0)}
+        calls |= {name: each.call(test.features) for name, each in self._candidates.items()}
+        calls[EXPORTED] = calls.pop(self.method)
+        ungauged = self.chosen.call(test.without("rain_").features)[1]
+        calls["The same without a gauge"] = ungauged >= self.thresholds["without_gauge"], ungauged
+        elsewhere, by_group = self._left_out(test, groups)
+        calls |= elsewhere
+        outcomes = test.outcomes(hour)
+        tables = {
+            title: outcomes.table(calls, PERSISTENCE, DAY_S),
+            **self._onsets_apart(test, calls, title),
+            f"{title}: calibration": outcomes.reliability(calls[EXPORTED][1]),
+            f"{title}: validation": {n: each.validation for n, each in self._candidates.items()},
+        }
+        return tables | (
+            {f"{title}: left out, in the fitting period": by_group} if by_group else {}
+        )
 
-class BothHours(nn.Module):
-    def __init__(self, networks: list[nn.Module]) -> None:
-        super().__init__()
-        self.networks = nn.ModuleList(networks)
+    def _onsets_apart(self, test: Cases, calls: dict[str, Call], title: str) -> dict[str, Table]:
+        hour, tables = self._hour, {}
+        onset = test.last_known_mm(hour) < NEARLY_DRY_MM
+        known = self._training.last_known_mm(hour) < NEARLY_DRY_MM
+        lower = self._training.outcomes(hour)[known].best_threshold(self.chosen.probability[known])
+        calls = {name: calls[name] for name in calls if name in METHODS or name == EXPORTED}
+        probability = calls[EXPORTED][1]
+        eager = {
+            f"The same with an alarm from {100 * lower:.1f} %": (probability >= lower, probability)
+        }
+        for name, rows, more in ("onsets", onset, eager), ("rain that goes on", ~onset, {}):
+            part = {each: (alarm[rows], p[rows]) for each, (alarm, p) in (calls | more).items()}
+            tables[f"{title}: {name}"] = test.outcomes(hour)[rows].table(part, PERSISTENCE, DAY_S)
+        return tables
 
-    def forward(self, features: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        return tuple(network(features) for network in self.networks)
+    def _left_out(self, test: Cases, groups: list[str]) -> tuple[dict[str, Call], Table]:
+        """Weights, calibration and threshold all come from the other groups."""
+        training, hour = self._training, self._hour
+        others = [training[training.group != number] for number in range(len(groups))]
+        if not all(
+            len(part) < len(training) and part.outcomes(hour).are_enough() for part in others
+        ):
+            return {}, {}
+        alarm, probability = np.zeros(len(test), bool), np.zeros(len(test))
+        by_group = {}
+        for number, name in enumerate(groups):
+            stranger = self._fitted(self._methods[self.method], others[number])
+            rows, own = test.group == number, training[training.group == number]
+            alarm[rows], probability[rows] = stranger.call(test.features[rows])
+            rival = self._candidates[PERSISTENCE].call(own.features)
+            for label, call in (PERSISTENCE, rival), ("left out", stranger.call(own.features)):
+                by_group[f"{name}: {label.lower()}"] = own.outcomes(hour).row(call, rival, DAY_S)
+        return {"The same where left out": (alarm, probability)}, by_group
 
-
-def check_events(training: Cases, test: Cases) -> None:
-    for hour in HOURS:
-        by_fold = np.sum(folds(training.time_s[training.heavy(hour)]), axis=1)
-        if by_fold.min() < EVENTS_A_FOLD or not test.heavy(hour).any():
-            raise EdgedError(
-                f"too little heavy rain: with complete readings, {by_fold.sum()} hours before the "
-                f"test period have over {HEAVY_MM:g} mm, and {test.heavy(hour).sum()} in it. "
-                f"It takes about {2 * FOLDS * EVENTS_A_FOLD} from many storms before it, and some "
-                "in it. Add more years or nearby stations."
-            )
-
-
-def cross_validated(
-    method: Method, cases: Cases, hour: str, random: np.random.Generator
-) -> Candidate:
-    """Calibration and thresholds come from cases that the member which scored them never fitted."""
-    parts = folds(cases.time_s)
-    members = [method(cases[~held], cases[held], hour, random) for held in parts]
-    odds = _held_out(members, cases, parts)
-    # Platt scaling, at the real frequency of events: SMOTE's models overstate it.
-    platt = LogisticRegression(C=100, tol=1e-8).fit(odds, cases.heavy(hour), cases.weight)
-    calibration = nn.Sequential(linear(platt.coef_, platt.intercept_), nn.Sigmoid())
-    probability = predict(calibration, odds)[:, 0]
-    ungauged = predict(calibration, _held_out(members, cases.without("rain_"), parts))[:, 0]
-    thresholds = {
-        "with_gauge": scores.best_threshold(probability, cases, hour),
-        "without_gauge": scores.best_threshold(ungauged, cases, hour),
-    }
-    score = scores.csi(probability >= thresholds["with_gauge"], cases, hour)
-    return Candidate(members, calibration, thresholds, round(score, 3))
-
-
-def evaluate(
-    candidates: dict[str, Candidate],
-    training: Cases,
-    test: Cases,
-    hour: str,
-    random: np.random.Generator,
-    chosen: str,
-) -> dict[str, Table]:
-    validation, alarms = {}, {}
-    by_amount = {
-        amount_mm: round(scores.csi(training.last_known_mm(hour) > amount_mm, training, hour), 3)
-        for amount_mm in np.arange(1, 2 * HEAVY_MM)
-    }
-    tuned_mm = max(by_amount, key=by_amount.__getitem__)
-    for name, amount_mm in {"persistence": HEAVY_MM, "persistence, tuned": tuned_mm}.items():
-        validation[name] = by_amount[amount_mm]
-        alarms[name] = test.last_known_mm(hour) > amount_mm
-    probabilities = {name: _run(each.network, test.features) for name, each in candidates.items()}
-    for name, candidate in candidates.items():
-        validation[name] = candidate.validation_csi
-        alarms[name] = probabilities[name] >= candidate.thresholds["with_gauge"]
-
-    best = candidates[chosen]
-    ungauged = _run(best.network, test.without("rain_").features)
-    alarms["chosen, without a gauge"] = ungauged >= best.thresholds["without_gauge"]
-    elsewhere = _at_stations_left_out(METHODS[chosen], training, test, hour, random)
-    if elsewhere is not None:
-        alarm = predict(best.calibration, elsewhere)[:, 0] >= best.thresholds["with_gauge"]
-        alarms["chosen, at stations left out"] = alarm
-    rows = {
-        name: {"Validation CSI": validation.get(name, "")} | scores.alarm_scores(alarm, test, hour)
-        for name, alarm in alarms.items()
-    }
-    title = hour.replace("_", " ").capitalize()
-    calibration = scores.reliability(probabilities[chosen], test.heavy(hour))
-    return {title: rows, f"{title}: calibration": calibration}
-
-
-def _at_stations_left_out(
-    method: Method, training: Cases, test: Cases, hour: str, random: np.random.Generator
-) -> Floats | None:
-    """Log-odds from members that each lack a third of the stations; None if there are too few."""
-    members = []
-    for group in range(FOLDS):
-        others = training[training.station % FOLDS != group]
-        held = folds(others.time_s)[group]
-        parts = others[~held], others[held]
-        if len(others) == len(training) or any(p.heavy(hour).sum() < EVENTS_A_FOLD for p in parts):
-            return None
-        members.append(method(*parts, hour, random))
-    return _held_out(members, test, [test.station % FOLDS == group for group in range(FOLDS)])
-
-
-def _held_out(members: list[nn.Module], cases: Cases, parts: list[np.ndarray]) -> Floats:
-    odds = np.empty((len(cases), 1))
-    for member, rows in zip(members, parts, strict=True):
-        odds[rows] = _run(member, cases.features[rows])
-    return odds
-
-
-def _run(network: nn.Module, features: Floats) -> Floats:
-    chunks = np.array_split(features, len(features) // _CHUNK + 1)
-    return np.concatenate([predict(network, chunk) for chunk in chunks])
+    def _fitted(self, method: Method, cases: Cases) -> Candidate:
+        return Candidate(
+            lambda held: method(cases[~held], cases[held], self._hour, self._random),
+            cases.features,
+            cases.outcomes(self._hour),
+        )

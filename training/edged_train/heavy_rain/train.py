@@ -1,18 +1,21 @@
 """From stations' hourly records to an exported, scored heavy-rain model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
+from torch import Tensor, nn
 
-from edged.science.rain_features import HISTORY_H, as_matrix, rain_features
+from edged.errors import EdgedError
+from edged.science.rain_features import HISTORY_H, NEARLY_DRY_MM, as_matrix, rain_features
 from edged.science.series import HOUR_S
 from edged.science.site import Site
 from edged.science.thermodynamics import standard_pressure_hpa
 from edged_drivers.blocks import Floats
 from edged_drivers.samples import Surface
+from edged_train import events
 from edged_train.card import Job, Row, period, publish
 from edged_train.fitting import seed_everything
-from edged_train.heavy_rain import study
 from edged_train.heavy_rain.cases import (
     HOURS,
     Cases,
@@ -21,52 +24,84 @@ from edged_train.heavy_rain.cases import (
     later_cases,
     training_cases,
 )
-from edged_train.report import region_around
+from edged_train.heavy_rain.study import Study
+from edged_train.report import WORLD, region_around
 
 REACH_DEG, REACH_M = 1.0, 200.0  # around each station: the model knows its absolute pressure
 RANGE_MARGINS = {"pressure_hpa": 25.0, "temperature_k": 5.0}  # beyond the training extremes
 
+# What belongs to a place, and so would mislead a model for all places.
+LOCAL_FEATURES = ("latitude", "longitude", "pressure_0h", "wind_from")
+
 _SUMMARY = """\
-The probability of more than 20 mm of rain in the hour that has just ended, and in the next, from \
-one station's surface sensors. The method is that of Lu, Ren, Sun and Jia (2018), *Recognition of \
-Short-Time Heavy Rainfall Based on Deep Learning*, doi:10.11784/tdxbz201703106."""
-_SCORING = """\
-Validation is three-fold, in blocks of 14 days, within the fitting period. CSI is hits over hits, \
-misses and false alarms. Persistence raises an alarm after an hour of over 20 mm, or, tuned, over \
-the amount that did best in fitting. Intervals come from resampling days."""
+The probability of more than {:g} mm of rain in the hour that has just ended, and in the next, \
+from one station's surface sensors, after Lu, Ren, Sun and Jia (2018), *Recognition of Short-Time \
+Heavy Rainfall Based on Deep Learning*, doi:10.11784/tdxbz201703106."""
+_SCORING = f"""\
+The inputs are the hourly records that were given, and no model sees the rain of the hour that it \
+is asked about. {events.SCORING} Persistence raises an alarm after a heavy hour. Tuned, it is a \
+calibrated probability from the latest hour's rain, and gains are over that. An onset follows an \
+hour with less than {NEARLY_DRY_MM:g} mm. A model that is left out takes its weights, calibration \
+and threshold from the other groups of stations. Intervals come from resampling days."""
 
 
-def train(job: Job, gauges: Sequence[Gauge]) -> str:
+class BothHours(nn.Module):
+    def __init__(self, networks: list[nn.Module]) -> None:
+        super().__init__()
+        self.networks = nn.ModuleList(networks)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, ...]:
+        return tuple(network(features) for network in self.networks)
+
+
+def train(job: Job, regions: Mapping[str, list[Gauge]], threshold_mm: float, anywhere: bool) -> str:
+    """A model for `anywhere` leaves out each region in turn, and another a third of the gauges."""
     random = seed_everything(job.seed)
-    training, test = training_cases(gauges, random), later_cases(gauges)
-    study.check_events(training, test)
-    scores, chosen, methods = {}, {}, []
-    for hour in HOURS:
-        candidates = {}
-        for name, method in study.METHODS.items():
-            job.say(f"Fitting {hour.replace('_', ' ')}: {name}")
-            candidates[name] = study.cross_validated(method, training, hour, random)
-        methods.append(max(candidates, key=lambda name: candidates[name].validation_csi))
-        scores |= study.evaluate(candidates, training, test, hour, random, methods[-1])
-        chosen[hour] = candidates[methods[-1]]
+    gauges = [gauge for region in regions.values() for gauge in region]
+    if not anywhere:
+        regions = {f"Third {at + 1} of the stations": gauges[at::3] for at in range(3)}
+    gauges = [replace(g, group=at) for at, region in enumerate(regions.values()) for g in region]
+    training, test = training_cases(gauges, threshold_mm, random), later_cases(gauges, threshold_mm)
+    _require_events(training, test, threshold_mm)
+    if anywhere:
+        training = training.without(LOCAL_FEATURES)
+    studies = {hour: Study(job, training, hour, random) for hour in HOURS}
+    job.say("Scoring")
+    scores = [study.scores(test, list(regions)) for study in studies.values()]
 
     fitted = [gauges[number] for number in np.unique(training.station)]
     return publish(
         job,
-        study.BothHours([chosen[hour].network for hour in HOURS]),
+        BothHours([study.chosen.network for study in studies.values()]),
         {"features": _made_up_shower(fitted[0].site)},
         product="heavy_rain",
-        summary=_SUMMARY,
-        method=", and ".join(dict.fromkeys(methods)),
+        summary=_SUMMARY.format(threshold_mm),
+        method=", and ".join(dict.fromkeys(study.method for study in studies.values())),
         periods={"Fitting": _period(training), "Test": _period(test)},
         scoring=_SCORING,
-        scores=scores,
-        regions=(region_around(gauge.site, REACH_DEG, REACH_M) for gauge in fitted),
+        scores=scores[1] | scores[0],
+        regions=[WORLD]
+        if anywhere
+        else [region_around(g.site, REACH_DEG, REACH_M) for g in fitted],
         inputs={"features": f"(batch, feature): {', '.join(feature_names())}"},
         outputs={f"probability_{hour}": "1" for hour in HOURS},
         input_ranges=_input_ranges(fitted),
-        parameters={"alarm_thresholds": {hour: chosen[hour].thresholds for hour in HOURS}},
+        parameters={
+            "threshold_mm": threshold_mm,
+            "alarm_thresholds": {hour: study.thresholds for hour, study in studies.items()},
+        },
     )
+
+
+def _require_events(training: Cases, test: Cases, threshold_mm: float) -> None:
+    for hour in HOURS:
+        if not (training.outcomes(hour).are_enough() and test.heavy(hour).any()):
+            raise EdgedError(
+                f"too little heavy rain: with complete readings, {training.heavy(hour).sum()} "
+                f"hours before the test period have over {threshold_mm:g} mm, and "
+                f"{test.heavy(hour).sum()} in it. It takes about 30 from many storms before it, "
+                "and some in it. Lower --threshold, or add more years or nearby stations."
+            )
 
 
 def _input_ranges(stations: Sequence[Gauge]) -> dict[str, tuple[int, int]]:
@@ -79,8 +114,8 @@ def _input_ranges(stations: Sequence[Gauge]) -> dict[str, tuple[int, int]]:
 
 
 def _period(cases: Cases) -> Row:
-    stations, events = len(np.unique(cases.station)), int(cases.heavy("this_hour").sum())
-    return period(cases.time_s, stations=stations, heavy_hours=events)
+    stations, heavy = len(np.unique(cases.station)), int(cases.heavy("this_hour").sum())
+    return period(cases.time_s, stations=stations, heavy_hours=heavy)
 
 
 def _made_up_shower(site: Site) -> Floats:
