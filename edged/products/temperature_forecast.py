@@ -1,4 +1,7 @@
-"""The air temperature at the station for the 24 hours after the start of each NWP run."""
+"""The air temperature at the station for the 24 hours after the start of each NWP run.
+
+Where no trained model is valid, it is the run corrected by the recent errors of the runs before.
+"""
 
 import numpy as np
 
@@ -11,22 +14,23 @@ from edged.science.flags import Flag, Input
 from edged.science.series import HOUR_S, hourly
 from edged.science.temperature_forecast import STEPS_H, TEMPERATURE
 from edged_drivers.blocks import Floats
+from edged_drivers.formats.nwp.layout import field
 from edged_drivers.samples import Surface
 
 # Global models publish their first day within some eight hours of a run's start.
 OVERDUE_S = 12 * HOUR_S
+RECENT_ERRORS = ModelStamp("recent-errors", "1", sha256="")
 
 
 def compute(recent: RecentWeather) -> Results | None:
-    if not (model := recent.model):
-        return None
     if not recent.forecasts:
         return None
-    parameters = model.manifest["parameters"]
-    new = recent.forecasts.between(recent.after_s, recent.until_s)
+    model, new = recent.model, recent.forecasts.between(recent.after_s, recent.until_s)
+    new = new[np.isfinite(field(new, TEMPERATURE)).any(axis=1)]  # others hold only profiles
     if not new:
         return None
-    ready = science.is_complete(new, parameters["nwp_fields"])
+    needed = model.manifest["parameters"]["nwp_fields"] if model else [TEMPERATURE]
+    ready = science.is_complete(new, needed)
     ready |= new.time_s + OVERDUE_S <= recent.until_s
     if not ready.any():
         return None
@@ -36,13 +40,20 @@ def compute(recent: RecentWeather) -> Results | None:
     runs = recent.forecasts.between(since_s, time_s[-1])
     hours = hourly((recent.surface or Surface.of([])).between(since_s, time_s[-1]))
     features = science.step_features(recent.site, runs, hours, runs.time_s.searchsorted(time_s))
-    inputs = science.model_inputs(features, parameters["features"])
-    found = model.run(**inputs)
+    if model:
+        inputs = science.model_inputs(features, model.manifest["parameters"]["features"])
+        found = model.run(**inputs)
+        temperature_k, sd_k = found["temperature_k"], found["temperature_sd_k"]
+        lacking = ~inputs["present"].all(axis=(1, 2))
+    else:
+        temperature_k = features[TEMPERATURE] + features["correction_k"]
+        sd_k = features["correction_sd_k"]
+        lacking = np.isnan(features["error_week_k"] + features["error_now_k"]).any(axis=1)
 
     has_nwp = np.isfinite(features[TEMPERATURE]).all(axis=1)
-    unfit = outside(features, model.manifest["input_ranges"])
-    lacking = ~inputs["present"].all(axis=(1, 2)) | features["interpolated"].any(axis=1)
-    observed = np.isfinite(features["error_week_k"]) | np.isfinite(features["error_at_start_k"])
+    unfit = outside(features, model.manifest["input_ranges"] if model else {})
+    lacking |= features["interpolated"].any(axis=1)
+    observed = np.isfinite(features["error_week_k"]) | np.isfinite(features["error_now_k"])
     return Results(
         time_s=time_s,
         window_start_s=time_s - science.REMEMBERED_DAYS * 24 * HOUR_S,
@@ -50,11 +61,11 @@ def compute(recent: RecentWeather) -> Results | None:
         flags=lacking * Flag.MISSING_INPUT.value + unfit * Flag.OUTSIDE_MODEL_RANGE.value,
         inputs=np.where(observed.any(axis=1), Input.NWP | Input.SURFACE, Input.NWP),
         values={
-            **_with_extremes(found["temperature_k"], found["temperature_sd_k"]),
+            **_with_extremes(temperature_k, sd_k),
             "nwp_temperature_k": features[TEMPERATURE],
         },
         axes={"lead_h": STEPS_H.astype(np.float64)},
-        model=ModelStamp.of(model),
+        model=ModelStamp.of(model) if model else RECENT_ERRORS,
     )
 
 
@@ -89,6 +100,5 @@ PRODUCT = Product(
     made_from=RecentWeather,
     compute=compute,
     is_every_step=False,
-    needs_model=True,
     training_command="edged-train temperature-forecast",
 )

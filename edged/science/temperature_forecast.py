@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from edged.science.days import DAY_S
+from edged.science.recent_errors import correction_k, first_known, mean_of_known
 from edged.science.series import HOUR_S, lookup
 from edged.science.site import Site, sun_position_deg
 from edged_drivers.blocks import Booleans, Floats, Integers
@@ -34,7 +35,7 @@ def nwp_fields(runs: Forecast) -> dict[str, Floats]:
         HUMIDITY: 100 * saturation_hpa(dew_point_k) / saturation_hpa(fields[TEMPERATURE]),
         WIND: np.hypot(u_m_s, v_m_s),
     }
-    return fields | {name: _or(fields[name], values) for name, values in made.items()}
+    return fields | {name: first_known(fields[name], values) for name, values in made.items()}
 
 
 def is_complete(runs: Forecast, names: Sequence[str]) -> Booleans:
@@ -52,8 +53,8 @@ def fill_gaps(hours: Floats) -> Floats:
     filled = hours.copy()
     for away in range(1, STEP_H + 1):
         between = (hours[:, : -2 * away] + hours[:, 2 * away :]) / 2
-        filled[:, away:-away] = _or(filled[:, away:-away], between)
-    filled[:, -1] = _or(filled[:, -1], 2 * hours[:, -2] - hours[:, -3])
+        filled[:, away:-away] = first_known(filled[:, away:-away], between)
+    filled[:, -1] = first_known(filled[:, -1], 2 * hours[:, -2] - hours[:, -3])
     return filled
 
 
@@ -81,12 +82,25 @@ def step_features(site: Site, runs: Forecast, hours: Surface, rows: Integers) ->
         for name in (TEMPERATURE, HUMIDITY, WIND)
     }
     errors_k = error_k(days_ago_s, past[TEMPERATURE])
-    week_k = _mean(errors_k)
+    week_k = mean_of_known(errors_k)
     own = fields[TEMPERATURE][rows]
     # The last step falls at the hour of the start, so its history is that of the start.
-    start_error_k = error_k(start_s, _or(own[:, :1], past[TEMPERATURE][0, :, -1:]))
+    start_error_k = error_k(start_s, first_known(own[:, :1], past[TEMPERATURE][0, :, -1:]))
     yesterday_k = fill_gaps(observed_k(start_s - DAY_S + LEADS_H * HOUR_S))[:, STEPS_H]
     unexpected_k = yesterday_k - now[TEMPERATURE]
+    # Errors depend on the lead, so these are of the runs that began at this hour, where there were
+    # any. A run's start is an analysis: its error is put on the footing of the last lead's.
+    earlier_s = start_s - DAY_S * np.arange(1, REMEMBERED_DAYS + 1)[:, None, None]
+    at_start_k, *by_step_k = (
+        error_k(
+            earlier_s + lead * HOUR_S, lookup(runs.time_s, fields[TEMPERATURE][:, lead], earlier_s)
+        )
+        for lead in (0, *STEPS_H)
+    )
+    same_lead_k = first_known(np.concatenate(by_step_k, axis=-1), errors_k)
+    footing_k = np.nan_to_num(mean_of_known(same_lead_k[1:, :, -1:] - at_start_k[:-1]))
+    error_now_k = start_error_k + footing_k * np.isfinite(own[:, :1])
+    added_k, added_sd_k = correction_k(same_lead_k, error_now_k, STEPS_H * 1.0)
     moments_s, moment = np.unique(valid_s, return_inverse=True)
     elevation_deg, azimuth_deg = (angle[moment] for angle in sun_position_deg(site, moments_s))
 
@@ -99,20 +113,25 @@ def step_features(site: Site, runs: Forecast, hours: Surface, rows: Integers) ->
         "sun_east": np.sin(np.radians(azimuth_deg)) * np.cos(np.radians(elevation_deg)),
         "interpolated": np.isnan(delivered[TEMPERATURE][rows][:, STEPS_H]).astype(np.float64),
         "days_remembered": np.isfinite(errors_k).sum(axis=0).astype(np.float64),
+        "correction_k": added_k,
+        "correction_sd_k": added_sd_k,
         "error_week_k": week_k,
-        "error_week_all_hours_k": _mean(week_k.T)[:, None],
-        "error_week_spread_k": _mean(abs(errors_k - week_k)),
-        "error_three_days_k": _mean(errors_k[:3]),
+        "error_week_all_hours_k": mean_of_known(week_k.T)[:, None],
+        "error_week_spread_k": mean_of_known(abs(errors_k - week_k)),
+        "error_three_days_k": mean_of_known(errors_k[:3]),
         "error_yesterday_k": errors_k[0],
-        "error_last_day_k": _mean(errors_k[0].T)[:, None],
+        "error_last_day_k": mean_of_known(errors_k[0].T)[:, None],
+        "error_now_k": error_now_k,
+        "error_now_unusual_k": error_now_k - mean_of_known(same_lead_k[1:, :, -1:]),
+        # These two are for the models of release 0.1.0.
         "error_at_start_k": start_error_k,
-        "error_at_start_unusual_k": start_error_k - _mean(errors_k[1:, :, -1:]),
+        "error_at_start_unusual_k": start_error_k - mean_of_known(errors_k[1:, :, -1:]),
         "warmer_than_start_k": now[TEMPERATURE] - own[:, :1],
-        "warmer_than_mean_k": now[TEMPERATURE] - _mean(now[TEMPERATURE].T)[:, None],
+        "warmer_than_mean_k": now[TEMPERATURE] - mean_of_known(now[TEMPERATURE].T)[:, None],
         "warmer_than_yesterday_k": now[TEMPERATURE] - past[TEMPERATURE][0],
-        "warmer_than_week_k": now[TEMPERATURE] - _mean(past[TEMPERATURE]),
-        "moister_than_week_percent": now[HUMIDITY] - _mean(past[HUMIDITY]),
-        "windier_than_week_m_s": now[WIND] - _mean(past[WIND]),
+        "warmer_than_week_k": now[TEMPERATURE] - mean_of_known(past[TEMPERATURE]),
+        "moister_than_week_percent": now[HUMIDITY] - mean_of_known(past[HUMIDITY]),
+        "windier_than_week_m_s": now[WIND] - mean_of_known(past[WIND]),
     }
     return {name: np.broadcast_to(values, valid_s.shape) for name, values in features.items()}
 
@@ -129,13 +148,3 @@ def _earlier_forecasts(start_s: Floats, values: Floats, wanted_s: Floats) -> Flo
     run, lead = run[::-1], lead[::-1] + 1
     valid_s, newest = np.unique(start_s[run] + LEADS_H[lead] * HOUR_S, return_index=True)
     return lookup(valid_s, values[run[newest], lead[newest]], wanted_s)
-
-
-def _mean(values: Floats) -> Floats:
-    """Over the first dimension, of those present. Python's sum keeps one order at any size."""
-    count = np.isfinite(values).sum(axis=0)
-    return np.asarray(sum(np.nan_to_num(values)) / np.where(count, count, np.nan))
-
-
-def _or(values: Floats, otherwise: Floats) -> Floats:
-    return np.where(np.isnan(values), otherwise, values)

@@ -15,6 +15,7 @@ from tests.support import edged, wait_until
 
 HOUR_S = 3600
 HEBEI = (38.05, 114.95, 60)
+PAYERNE = (46.81, 6.94, 491)
 BEIJING = (39.81, 116.47, 32)
 
 
@@ -57,15 +58,18 @@ def write_weather(config, from_h, to_h):
     )
 
 
-def test_temperature_forecast(tmp_path, broker, start_daemon):
-    config, subscriber = configure(tmp_path, broker, HEBEI, ["csv", "nwp"]), broker.subscribe()
+@pytest.mark.parametrize(
+    ("site", "method"), [(HEBEI, "temperature-forecast"), (PAYERNE, "recent-errors")]
+)
+def test_temperature_forecast(tmp_path, broker, start_daemon, site, method):
+    config, subscriber = configure(tmp_path, broker, site, ["csv", "nwp"]), broker.subscribe()
     folder = tmp_path / "in" / "nwp"
 
     def write_run(start_h):
         valid_s = SUMMER_DAY_S + HOUR_S * (start_h + np.arange(25.0))
         fields = {"temperature_2m_k": air_k(valid_s) + 3, "wind_speed_10m_m_s": np.full(25, 3)}
         fields["relative_humidity_2m_percent"] = np.full(25, 55)
-        (folder / f"{start_h}.json").write_bytes(open_meteo.encode(HEBEI[:2], valid_s, fields))
+        (folder / f"{start_h}.json").write_bytes(open_meteo.encode(site[:2], valid_s, fields))
 
     def wait_for(count):
         wait_until(lambda: len(subscriber.distinct("temperature_forecast")) >= count)
@@ -85,6 +89,7 @@ def test_temperature_forecast(tmp_path, broker, start_daemon):
 
     live = subscriber.distinct("temperature_forecast")
     assert [message["time"][11:13] for message in live] == ["06", "12", "00"]
+    assert {message["model"]["name"] for message in live} == {method}
     assert live[-1]["lead_h"] == [3, 6, 9, 12, 15, 18, 21, 24]
     truth_k = air_k(np.array(live[-1]["lead_h"]) * HOUR_S)
     assert np.abs(live[-1]["temperature_k"] - truth_k).mean() < 1.5  # the NWP is 3 K off

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from edged.models.library import Library
 from edged.products.recent_weather import RECENT_S, RecentWeather
-from edged.products.temperature_forecast import OVERDUE_S, compute
+from edged.products.temperature_forecast import OVERDUE_S, RECENT_ERRORS, compute
 from edged.science.flags import Flag, Input
 from edged.science.site import Site
 from edged.science.temperature_forecast import STEPS_H, fill_gaps, nwp_fields
@@ -51,9 +51,9 @@ _TIMES_S = np.arange(START_S, END_S + DAY_S, 600)
 SURFACE = Surface.of(_TIMES_S, temperature_k=air_k(_TIMES_S))
 
 
-@pytest.fixture(scope="module")
-def forecast():
-    model = Library(SITE).get("temperature_forecast")
+@pytest.fixture(scope="module", params=["shipped model", "recent errors"])
+def forecast(request):
+    model = Library(SITE).get("temperature_forecast") if request.param == "shipped model" else None
 
     def forecast(runs=RUNS, surface=SURFACE, after_s=END_S - 1, until_s=END_S):
         known = {"surface": surface, "forecasts": runs, "delays": None, "columns": None}
@@ -114,7 +114,11 @@ def test_a_run_in_many_files_is_waited_for_but_not_for_ever(forecast):
 )
 def test_a_whole_file_with_a_gap_is_used_at_once(forecast, leads, name):
     results = forecast(without(RUNS, leads, name, final=1))
-    assert (results.usable.tolist(), results.flags.tolist()) == ([True], [Flag.MISSING_INPUT])
+    is_used = name == "temperature_2m_k" or results.model != RECENT_ERRORS
+    assert (results.usable.tolist(), results.flags.tolist()) == (
+        [True],
+        [Flag.MISSING_INPUT * is_used],
+    )
     assert abs(results.values["temperature_k"] - forecast().values["temperature_k"]).max() < 2
 
 
@@ -126,12 +130,36 @@ def test_a_failed_thermometer_counts_as_none(forecast):
     )
 
 
+@pytest.mark.parametrize("forecast", ["shipped model"], indirect=True)
 def test_air_unlike_any_in_training_gives_no_values(forecast):
     values = RUNS.values.copy()
     values[:, :, FIELDS.index("temperature_2m_k")] -= 70
     results = forecast(replace(RUNS, values=values))
     assert not results.usable[0]
     assert results.flags[0] & Flag.OUTSIDE_MODEL_RANGE
+
+
+def test_a_run_with_no_temperature_at_the_ground_is_passed_over(forecast):
+    assert forecast(without(RUNS, slice(None), final=1)) is None
+
+
+def with_errors(error_k):
+    values = RUNS.values.copy()
+    values[:, :, FIELDS.index("temperature_2m_k")] += error_k
+    return replace(RUNS, values=values)
+
+
+def test_an_offset_of_the_analysis_alone_is_not_carried_into_the_forecast(forecast):
+    offset, plain = forecast(with_errors(4 * (LEADS_H == 0))), forecast()
+    assert abs(offset.values["temperature_k"] - plain.values["temperature_k"]).max() < 0.8
+
+
+@pytest.mark.parametrize("forecast", ["recent errors"], indirect=True)
+def test_the_deviation_follows_the_errors_of_long_leads(forecast):
+    """The newest run of each past hour is nearly right, and would promise too much."""
+    error_k = np.random.default_rng(0).normal(0, 4, (len(RUNS), 25)) * (LEADS_H > 12)
+    sd_k = forecast(with_errors(error_k)).values["temperature_sd_k"]
+    assert sd_k[0, -1] > 1.3 * forecast().values["temperature_sd_k"][0, -1]
 
 
 def test_the_shipped_model_answers_for_its_region_alone():

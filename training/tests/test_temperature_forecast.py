@@ -82,7 +82,17 @@ def test_the_test_period_has_no_part_in_the_model(tmp_path):
     spoilt = table.assign(observed_c=table["observed_c"] + 5 * (table["valid_utc"] > test_from))
     graphs = []
     for each in table, spoilt:
-        train(tmp_path, each, "--site", "0,0,0", "--test-from", test_from.date(), "--updates", 20)
+        train(
+            tmp_path,
+            each,
+            "--site",
+            "0,0,0",
+            "--test-from",
+            test_from.date(),
+            "--updates",
+            20,
+            "--papers",
+        )
         graphs.append(Model(tmp_path / "model").manifest["sha256"])
     assert graphs[0] == graphs[1]
 

@@ -31,9 +31,9 @@ PAPER_INPUTS = (
 # None of these grows with the season's temperature, so they hold in a season not yet seen.
 RELATIVE_INPUTS = (
     *(name for name in NWP_FIELDS if not name.startswith("temperature")),
-    *("lead_h", "sun_height", "sun_east", "interpolated", "days_remembered"),
+    *("lead_h", "sun_height", "sun_east", "interpolated", "days_remembered", "correction_sd_k"),
     *("error_week_k", "error_week_all_hours_k", "error_week_spread_k", "error_three_days_k"),
-    *("error_yesterday_k", "error_last_day_k", "error_at_start_k", "error_at_start_unusual_k"),
+    *("error_yesterday_k", "error_last_day_k", "error_now_k", "error_now_unusual_k"),
     *("warmer_than_start_k", "warmer_than_mean_k", "warmer_than_yesterday_k", "warmer_than_week_k"),
     *("moister_than_week_percent", "windier_than_week_m_s"),
 )
@@ -87,15 +87,16 @@ class Recipe:
     improved: bool = True  # else fitted as in the paper, and only on inputs without made faults
 
 
-_CORRECTED = (TEMPERATURE, "error_week_k")
-PAPER = Recipe("The paper's LSTM", PAPER_INPUTS, (), (PaperLstm,), improved=False)
-RECIPES = (
-    PAPER,
+_CORRECTED = (TEMPERATURE, "correction_k")
+LINEAR = "Linear regression on the same inputs"
+PAPER_RECIPES = (
+    Recipe("The paper's LSTM", PAPER_INPUTS, (), (PaperLstm,), improved=False),
     Recipe("The same, correcting the NWP", PAPER_INPUTS, (TEMPERATURE,), (PaperLstm,), False),
-    Recipe("Linear, with recent errors", RELATIVE_INPUTS, _CORRECTED, (LinearByLead,)),
-    Recipe("LSTM, with recent errors", RELATIVE_INPUTS, _CORRECTED, (SmallStartLstm,)),
+)
+RECIPES = (
+    Recipe(LINEAR, RELATIVE_INPUTS, _CORRECTED, (LinearByLead,)),
     Recipe(
-        "Mean of two such LSTMs and the linear one",
+        "Mean of two LSTMs and the linear regression",
         RELATIVE_INPUTS,
         _CORRECTED,
         (SmallStartLstm, SmallStartLstm, LinearByLead),
@@ -129,7 +130,12 @@ class Forecaster(nn.Module):
 
     def forward(self, steps: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
         each_k = [self.member_k(member, steps, present) for member in self.members]
-        return torch.stack(each_k).mean(0), self.spread(self.spread_inputs(steps, present))
+        sd_k = self.usual_sd_k(steps) * self.spread(self.spread_inputs(steps, present))
+        return torch.stack(each_k).mean(0), sd_k
+
+    def usual_sd_k(self, steps: Tensor) -> Tensor | float:
+        """That of the recent errors, so that the deviation follows another NWP model's quality."""
+        return steps[..., self.names.index("correction_sd_k")] if self.recipe.improved else 1.0
 
     def member_k(self, member: nn.Module, steps: Tensor, present: Tensor) -> Tensor:
         scaled = self._scaled(steps, present)
@@ -191,7 +197,8 @@ def fit_uncertainty(network: Forecaster, unseen: Cases) -> None:
     error_k = tensor(network.predict(unseen)[0] - unseen.observed_k)
     known = error_k.isfinite()
     steps, present, error_k = steps[known], present[known], error_k[known]
-    network.spread.fit(network.spread_inputs(steps, present), error_k, torch.ones_like(error_k))
+    errors = error_k / network.usual_sd_k(steps)
+    network.spread.fit(network.spread_inputs(steps, present), errors, torch.ones_like(errors))
 
 
 def _errors_k(forecast_k: Tensor, observed_k: Tensor) -> Tensor:
