@@ -1,4 +1,4 @@
-"""Water vapour in the column: at each GNSS delay, and otherwise hourly from the surface weather."""
+"""Water vapour in the column: at each GNSS delay, and hourly from the surface weather."""
 
 import math
 
@@ -15,7 +15,7 @@ from edged.science.series import HOUR_S, latest, lookup, period_end_s
 from edged_drivers.blocks import Floats
 from edged_drivers.samples import Surface
 
-COMPARED_S = 900  # the radiometer's columns of this long before a delay are averaged
+COMPARED_S = 900  # the window: its last delay is used, and the radiometer's columns are averaged
 FEWEST_COLUMNS = 3
 _AIR_K = (180, 335)
 _STANDARD_NAME = "atmosphere_mass_content_of_water_vapor"
@@ -68,14 +68,13 @@ def compute(recent: RecentWeather) -> Results | None:
 
 
 def _due_s(recent: RecentWeather, surface: Surface) -> Floats:
-    """Each delay's time, and the end of each hour that has surface weather but no delay."""
+    """Each delay's time, and the end of each hour that has surface weather."""
     delay_s: Floats = np.empty(0)
     if recent.delays:
         delays = recent.delays.between(recent.after_s - HOUR_S, recent.until_s)
         delay_s = delays.time_s[np.isfinite(delays.delay_mm)]
     read = np.isfinite(surface.temperature_k) | np.isfinite(surface.relative_humidity_percent)
     hour_s = set(period_end_s(surface.time_s[read], HOUR_S).tolist())
-    hour_s -= set(period_end_s(delay_s, HOUR_S).tolist())
     time_s = np.array(sorted(hour_s.union(delay_s.tolist())))
     return time_s[(time_s > recent.after_s) & (time_s <= recent.until_s)]
 
@@ -91,23 +90,28 @@ def _from_gnss(
     """The column, its standard deviation, and flags. The antenna's own weather is preferred."""
     if not recent.delays:
         return np.full_like(time_s, np.nan), np.full_like(time_s, np.nan), np.zeros_like(time_s)
+    delays = recent.delays[np.isfinite(recent.delays.delay_mm)]
+    delay_s = latest(delays.time_s, delays.time_s, time_s, COMPARED_S)
     own = {
-        name: lookup(recent.delays.time_s, values, time_s)
-        for name, values in recent.delays.columns().items()
+        name: lookup(delays.time_s, values, delay_s) for name, values in delays.columns().items()
     }
     site, parameters = recent.site, model.manifest["parameters"]
-    own_is_good = water.believable_pressure(site, own["pressure_hpa"], humidity_percent)
-    excluded = np.isfinite(own["pressure_hpa"]) & ~own_is_good
-    pressure_hpa = np.where(own_is_good, own["pressure_hpa"], pressure_hpa)
-    believable = water.believable_pressure(site, pressure_hpa, humidity_percent)
-    excluded |= np.isfinite(pressure_hpa) & ~believable
     own_is_good = (own["temperature_k"] > _AIR_K[0]) & (own["temperature_k"] < _AIR_K[1])
     temperature_k = np.where(own_is_good, own["temperature_k"], temperature_k)
+    above_m = np.nan_to_num(own["above_station_m"])
+    aloft = water.pressure_share_aloft(above_m, temperature_k)
+    own_hpa = own["pressure_hpa"] / aloft  # pressures are judged at the station's height
+    own_is_good = water.believable_pressure(site, own_hpa, humidity_percent)
+    excluded = np.isfinite(own_hpa) & ~own_is_good
+    pressure_hpa = np.where(own_is_good, own_hpa, pressure_hpa)
+    believable = water.believable_pressure(site, pressure_hpa, humidity_percent)
+    excluded |= np.isfinite(pressure_hpa) & ~believable
     mean_k = parameters["mean_temperature_a_k"] + parameters["mean_temperature_b"] * temperature_k
 
     column, sd = water.water_from_delay_kg_m2(
-        site, own["delay_mm"], own["delay_sd_mm"], pressure_hpa, mean_k
+        site, own["delay_mm"], own["delay_sd_mm"], pressure_hpa * aloft, mean_k
     )
+    column, sd = water.at_station_kg_m2(column, sd, above_m)
     good = (
         believable & (column >= water.BELIEVABLE_KG_M2[0]) & (column <= water.BELIEVABLE_KG_M2[1])
     )

@@ -19,6 +19,11 @@ _K2_PRIME_K_HPA, _K3_K2_HPA = 22.13, 373_900.0
 _VAPOUR_GAS_CONSTANT_J_KG_K = 461.495
 _DELAY_MM_HPA = 2.2768
 _USUAL_DELAY_SD_MM, _BAROMETER_SD_HPA = 4.0, 0.5
+# Between an antenna and its station. Pressure falls by 1/e in 29.3 m for each kelvin.
+_PRESSURE_SCALE_M_K = 29.27
+_SD_KG_M2_A_METRE = 0.0008  # from 5 K of doubt in that layer's temperature
+VAPOUR_SCALE_M = 2000.0
+_LAYER_SD_SHARE = 0.5  # of the vapour that is added or taken off
 
 # Shares of the standard atmosphere's pressure. At sea level: 1069 hPa at most, and at least 978 in
 # the subtropics or 912 under the storm tracks. Only a tropical cyclone, always humid, is deeper.
@@ -34,6 +39,19 @@ def believable_pressure(site: Site, pressure_hpa: Floats, humidity_percent: Floa
     share = pressure_hpa / standard_pressure_hpa(site.altitude_m)
     degrees = np.where(humidity_percent >= _CYCLONE_HUMIDITY_PERCENT, 90, abs(site.latitude))
     return (share >= np.interp(degrees, *_LOWEST_SHARE_BY_LATITUDE)) & (share <= _HIGHEST_SHARE)
+
+
+def pressure_share_aloft(above_m: Floats, temperature_k: Floats) -> Floats:
+    """The pressure at a height above the station, over the station's: the hypsometric equation."""
+    layer_k = np.nan_to_num(temperature_k, nan=_ANY_MEAN_TEMPERATURE_K)
+    return np.asarray(np.exp(-above_m / (_PRESSURE_SCALE_M_K * layer_k)))
+
+
+def at_station_kg_m2(column: Floats, sd: Floats, above_m: Floats) -> tuple[Floats, Floats]:
+    """From the column above an antenna at another height, and its standard deviation."""
+    scale = np.exp(above_m / VAPOUR_SCALE_M)
+    layer_sd = _LAYER_SD_SHARE * (scale - 1) * column
+    return column * scale, np.hypot(np.hypot(sd * scale, layer_sd), _SD_KG_M2_A_METRE * above_m)
 
 
 def hydrostatic_delay_mm(site: Site, pressure_hpa: Floats) -> Floats:

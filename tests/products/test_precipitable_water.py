@@ -1,3 +1,4 @@
+from dataclasses import replace
 from math import inf
 
 import numpy as np
@@ -93,10 +94,11 @@ def test_an_impossible_delay_gives_no_value_and_no_thermometer_a_wider_one():
     assert results.values["pwv_gnss_sd_kg_m2"][3] > 2 * results.values["pwv_gnss_sd_kg_m2"][2]
 
 
-def test_it_is_due_at_each_delay_and_else_at_hours_that_have_weather():
+def test_it_is_due_at_each_delay_and_at_hours_that_have_weather():
     surface = weather([*range(10, 190, 10), 6000])
     results = water(surface=surface, delays=delays([75, 105]))
-    assert ((results.time_s - NOON_S) / 60).tolist() == [60, 75, 105, 180, 6000]
+    assert ((results.time_s - NOON_S) / 60).tolist() == [60, 75, 105, 120, 180, 6000]
+    assert np.isfinite(results.values["pwv_gnss_kg_m2"]).tolist() == [0, 1, 1, 1, 0, 0]
     assert results.inputs[:2].tolist() == [Input.SURFACE, Input.SURFACE | Input.GNSS]
     assert water(surface=surface, after_s=NOON_S + 3600, until_s=NOON_S + 7199) is None
     assert water() is None
@@ -110,6 +112,27 @@ def test_the_surface_estimate_suits_the_climate(site, temperature_k, humidity_pe
     values = water(site, surface=weather([0], np.nan, temperature_k, humidity_percent)).values
     assert low < values["pwv_surface_kg_m2"][0] < high
     assert 0.1 < values["pwv_surface_sd_kg_m2"][0] / values["pwv_surface_kg_m2"][0] < 1
+
+
+def test_a_mountain_station_has_an_estimate():
+    izana = water(Site(28.309, -16.499, 2400), surface=weather([0], 770, 283, 20))
+    assert 2 < izana.values["pwv_surface_kg_m2"][0] < 8
+    assert water(Site(46.5, 8, 3000), surface=weather([0], 700, 270, 60)).usable[0]
+
+
+@pytest.mark.parametrize("above_m", [-400, 150])
+@pytest.mark.parametrize("has_barometer", [True, False])
+def test_an_antenna_at_another_height_gives_the_stations_column(above_m, has_barometer):
+    """In air at 285.85 K whose vapour thins out faster than is assumed."""
+    antenna_hpa = 930.8 * np.exp(-9.80665 * above_m / (287.05 * 285.85))
+    wet_mm = 11.6 * np.exp(-above_m / 1600) / water_per_delay(276.0)
+    delay_mm = hydrostatic_delay_mm(TUCSON, antenna_hpa) + wet_mm
+    given = delays([5], delay_mm, antenna_hpa if has_barometer else np.nan)
+    given = replace(given, above_station_m=np.array([above_m]))
+    results = water(after_s=NOON_S, delays=given, surface=weather([0]))
+    error = abs(results.values["pwv_gnss_kg_m2"][0] - 11.6)
+    assert error < 0.7 < results.values["pwv_gnss_sd_kg_m2"][0]
+    assert results.flags.tolist() == [0]
 
 
 def test_above_every_training_site_only_the_chain_answers():

@@ -49,7 +49,7 @@ def train(folder, table, *options):
 
 
 def test_a_users_table_gives_a_local_model_that_the_daemon_runs(tmp_path):
-    done = train(tmp_path, made_table(), "--mean-temperature", 55.8, 0.77)
+    done = train(tmp_path, made_table(), "--mean-temperature", 55.8, 0.77, "--papers")
     assert done.exit_code == 0, done.output
     model = Model(tmp_path / "model")
     assert covers(model.manifest, SITE)
@@ -88,6 +88,9 @@ def test_soundings_give_their_column(tmp_path):
     )
     table = columns.from_soundings(Sources([tmp_path]), print)
     assert table["pwv_mm"].tolist() == pytest.approx([0.8 * 7.67e-3 * 2000], rel=0.01)
+    ground, top = columns.from_soundings(Sources([tmp_path]), print, 3000).itertuples()
+    assert 1000 <= top.altitude_m <= 3100
+    assert top.pwv_mm == pytest.approx(ground.pwv_mm * np.exp(-top.altitude_m / 2000), rel=0.03)
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,13 @@ if TYPE_CHECKING:
     type=click.Path(exists=True, path_type=Path),
     help="A file or folder of radiosonde ascents. May be repeated.",
 )
+@click.option(
+    "--mountains-up-to",
+    "up_to_m",
+    type=click.FloatRange(500, 5000),
+    metavar="METRES",
+    help="Also learn from the soundings' upper parts, as if they rose from mountains.",
+)
 @options.test_from_option
 @click.option(
     "--also-score",
@@ -32,7 +39,7 @@ if TYPE_CHECKING:
     default=20,
     show_default=True,
     type=click.IntRange(1, 1000),
-    help="The N of the best-of-N warm start.",
+    help="The N of the best-of-N warm start, with --papers.",
 )
 @click.option(
     "--mean-temperature",
@@ -47,6 +54,7 @@ def command(
     job: "Job",
     sources: "Sources",
     soundings: tuple[Path, ...],
+    up_to_m: float | None,
     test_from_s: float | None,
     also_score: Path | None,
     restarts: int,
@@ -65,7 +73,7 @@ def command(
         raise click.UsageError("--mean-temperature must give 260 to 295 K for a surface at 288 K")
     parts = [columns.from_tables(sources)] if sources.paths else []
     if soundings:
-        parts.append(columns.from_soundings(replace(sources, paths=soundings), job.say))
+        parts.append(columns.from_soundings(replace(sources, paths=soundings), job.say, up_to_m))
     other = columns.from_tables(replace(sources, paths=[also_score])) if also_score else None
     found = study(job, columns.joined(parts), test_from_s, restarts)
     return export(job, found, other, mean_temperature)

@@ -4,13 +4,15 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.integrate import cumulative_trapezoid
 
 from edged.errors import EdgedError
+from edged.science.atmosphere import COLUMN_M
 from edged.science.precipitable_water import surface_features
-from edged.science.thermodynamics import FREEZING_K
+from edged.science.thermodynamics import FREEZING_K, absolute_humidity_g_m3
 from edged_drivers.blocks import Floats
 from edged_drivers.humidity import saturation_hpa
-from edged_train.profile.weather.ascents import read_ascents
+from edged_train.profile.weather.ascents import Ascents, read_ascents
 from edged_train.sources import Sources, with_positions
 from edged_train.tables import Column
 from edged_train.tables import columns as known
@@ -48,7 +50,10 @@ def from_tables(sources: Sources) -> pd.DataFrame:
     return table.reset_index(drop=True)
 
 
-def from_soundings(sources: Sources, warn: Callable[[str], None]) -> pd.DataFrame:
+def from_soundings(
+    sources: Sources, warn: Callable[[str], None], up_to_m: float | None = None
+) -> pd.DataFrame:
+    """With `up_to_m`, each ascent also gives a mountain top: its air above some height."""
     ascents = read_ascents(sources.paths, warn)
     table = pd.DataFrame(
         {name: getattr(ascents, name) for name in ("station", "time_s", *_POSITION)}
@@ -56,16 +61,35 @@ def from_soundings(sources: Sources, warn: Callable[[str], None]) -> pd.DataFram
     table["temperature_k"] = ascents.temperature_k[:, 0]
     table["relative_humidity_percent"] = ascents.relative_humidity_percent[:, 0]
     table["pwv_mm"] = ascents.iwv_kg_m2
+    if up_to_m is not None:
+        table = pd.concat([table, _mountain_tops(table, ascents, up_to_m)], ignore_index=True)
     if sources.site:
         table = table.fillna(vars(sources.site))
-    return with_positions(table.dropna(subset="time_s"), None, sources.listing)
+    table = table.dropna(subset="time_s")
+    return with_positions(table, None, sources.listing).assign(altitude_m=table["altitude_m"])
+
+
+def _mountain_tops(ground: pd.DataFrame, ascents: Ascents, up_to_m: float) -> pd.DataFrame:
+    """Few sondes rise from mountains, so the free air stands in for the air on them."""
+    altitude_m = np.random.default_rng(0).uniform(up_to_m / 3, up_to_m, len(ascents))
+    level = COLUMN_M.searchsorted(altitude_m - ascents.altitude_m)
+    air_k, percent = ascents.temperature_k, ascents.relative_humidity_percent
+    density_kg_m3 = absolute_humidity_g_m3(air_k, percent) / 1000
+    below = cumulative_trapezoid(density_kg_m3, COLUMN_M, initial=0)
+    at = np.arange(len(ascents)), level
+    return ground.assign(
+        altitude_m=ascents.altitude_m + COLUMN_M[level],
+        temperature_k=air_k[at],
+        relative_humidity_percent=percent[at],
+        pwv_mm=ascents.iwv_kg_m2 - below[at],
+        is_raised=1,
+    )[level > 0]
 
 
 def joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """One table. Stations close together are one `site`, since a place can have several numbers."""
-    table = pd.concat([part[[*_INPUTS, "pwv_mm"]] for part in parts], ignore_index=True).astype(
-        float
-    )
+    table = pd.concat(parts, ignore_index=True).reindex(columns=[*_INPUTS, "pwv_mm", "is_raised"])
+    table = table.fillna({"is_raised": 0}).astype(float)
     places, place = np.unique(table[["latitude", "longitude"]], axis=0, return_inverse=True)
     site = np.arange(len(places))
     for number, position in enumerate(places):
@@ -79,5 +103,5 @@ def features(table: pd.DataFrame) -> dict[str, Floats]:
 
 def weights(table: pd.DataFrame) -> Floats:
     """A site counts by the square root of its rows, so that no long record drowns the rest."""
-    weight = table.groupby("site")["site"].transform("size").to_numpy() ** -0.5
+    weight = table.groupby(["site", "is_raised"])["site"].transform("size").to_numpy() ** -0.5
     return np.asarray(weight / weight.mean())

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from edged.science.days import DAY_S
-from edged.science.precipitable_water import YEAR_S, water_from_delay_kg_m2
+from edged.science.precipitable_water import VAPOUR_SCALE_M, YEAR_S, water_from_delay_kg_m2
 from edged_drivers.blocks import Floats
 from edged_train.card import EXPORTED, Table
 from edged_train.report import bootstrap_interval
@@ -12,7 +12,6 @@ from edged_train.sources import site_of
 from edged_train.water.columns import features, weights
 from edged_train.water.study import SITES_FOR_GEOGRAPHY, Study, rmse
 
-SCALE_HEIGHT_M = 2000  # of water vapour
 ROWS_FOR_OWN_CLIMATOLOGY = 100
 CLIMATOLOGY = "Seasonal climatology of the training sites"
 
@@ -70,7 +69,7 @@ def _climatology(training: pd.DataFrame, table: pd.DataFrame) -> Floats:
         found = features(part)
         waves = np.ones(len(part)), found["winter"], found["spring"]
         zones = [(found["degrees_from_equator"] / 45) ** power for power in range(powers)]
-        thinning = np.exp(-found["altitude_m"] / SCALE_HEIGHT_M)
+        thinning = np.exp(-found["altitude_m"] / VAPOUR_SCALE_M)
         return np.stack([thinning * wave * zone for wave in waves for zone in zones], axis=1)
 
     root = np.sqrt(weights(training))
@@ -90,6 +89,10 @@ def _own_seasons(table: pd.DataFrame, otherwise: Floats) -> Floats:
 
 
 def _proportional(training: pd.DataFrame, table: pd.DataFrame) -> Floats:
+    """Fitted to the rows of the same kind: real ground, or mountain tops."""
+    is_high = table["altitude_m"].min() > training.query("is_raised == 0")["altitude_m"].max()
+    alike = training["is_raised"] == (is_high or table["is_raised"].all())
+    training = training[alike] if alike.any() else training
     known_hpa, vapour_hpa = (np.exp(features(part)["log_vapour_hpa"]) for part in (training, table))
     weight = weights(training) * known_hpa
     return np.asarray(vapour_hpa * (weight @ training["pwv_mm"]) / (weight @ known_hpa))

@@ -42,8 +42,13 @@ def study(job: Job, table: pd.DataFrame, test_from_s: float | None, restarts: in
     having = "a column with the temperature and humidity below it"
     test_from_s = start_of_test_s(table["time_s"].to_numpy(), test_from_s, FEWEST_DAYS, having)
     training, validation, tests = split(table, test_from_s, rng)
-    training = training.sample(frac=1, random_state=rng).groupby("site").head(MOST_ROWS_A_SITE)
-    candidates = _paper_networks(training, validation, restarts)
+    training = (
+        training.sample(frac=1, random_state=rng)
+        .groupby(["site", "is_raised"])
+        .head(MOST_ROWS_A_SITE)
+    )
+    job.say("Fitting")
+    candidates = _paper_networks(training, validation, restarts) if job.papers else {}
     many = training["site"].nunique() >= SITES_FOR_GEOGRAPHY
     names = WEATHER_INPUTS + PLACE_INPUTS * many
     candidates[IMPROVED] = _improved(training, validation, names)
@@ -63,7 +68,7 @@ def split(
     table: pd.DataFrame, test_from_s: float, rng: np.random.Generator
 ) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, pd.DataFrame]]:
     """Training, validation, and the tests by name. Sites are dealt out by length of record."""
-    sizes = table.groupby("site").size().sample(frac=1, random_state=rng)
+    sizes = table[table["is_raised"] == 0].groupby("site").size().sample(frac=1, random_state=rng)
     rank = table["site"].map(sizes.rank(method="first", ascending=False))
     later = table["time_s"] >= test_from_s
     learnt = ~later & ~((rank % 4 == 3) & (len(sizes) >= SITES_TO_LEAVE_OUT))
@@ -75,10 +80,12 @@ def split(
     training, validation = table[learnt & ~validates], table[learnt & validates]
     if training.empty or validation.empty:
         raise EdgedError("too few sites have rows before the test period; move --test-from")
+    real = table["is_raised"] == 0
     tests = {
-        "Sites left out": table[left_out],
-        "Sites left out, later": table[left_out & later],
-        "Known sites, later": table[~left_out & later],
+        "Sites left out": table[real & left_out],
+        "Sites left out, later": table[real & left_out & later],
+        "Known sites, later": table[real & ~left_out & later],
+        "Simulated mountain tops, at sites left out": table[~real & left_out],
     }
     return training, validation, {name: part for name, part in tests.items() if len(part)}
 

@@ -12,6 +12,7 @@ from edged_train.water.scores import score, score_chain
 from edged_train.water.study import Study
 
 REACH_DEG, REACH_M = 1.5, 400
+MOUNTAIN_M = 2000
 # To count as worldwide: this many sites in each 30-degree belt from 60 S to 90 N.
 SITES_A_BELT = 3
 _BELTS_DEG = np.arange(-60, 91, 30)
@@ -33,7 +34,11 @@ def export(
 ) -> str:
     """`other` gives scores, and no weights."""
     network, found = study.candidates[study.chosen], features(study.training)
-    tests = study.tests | ({} if other is None else {"Another table": joined([other])})
+    tests = dict(study.tests)
+    if other is not None:
+        tests["Another table"] = joined([other])
+        if 0 < (high := other["altitude_m"] > MOUNTAIN_M).mean() < 1:
+            tests[f"Another table, above {MOUNTAIN_M:,} m"] = joined([other[high]])
     validation = {name: {"RMSE": round(each, 2)} for name, each in study.validation_rmse.items()}
     scores = {"Validation": validation} | {name: score(study, rows) for name, rows in tests.items()}
     if other is not None and (chain := score_chain(other, *mean_temperature)):
@@ -69,7 +74,7 @@ def export(
 
 
 def _regions(training: pd.DataFrame) -> list[Region]:
-    sites = [site_of(rows) for _, rows in training.groupby("site")]
+    sites = [site_of(rows) for _, rows in training.query("is_raised == 0").groupby("site")]
     if np.histogram([site.latitude for site in sites], _BELTS_DEG)[0].min() >= SITES_A_BELT:
         return [WORLD]
     return [region_around(site, REACH_DEG, REACH_M) for site in sites]
