@@ -48,7 +48,7 @@ class ScanHistory:
         new = slice(-len(thermometer_k), None)
         time_s, rise_k, blocked = found.time_s[new], found.rise_k[new], found.blocked[new]
         self.time_s = float(time_s[-1])
-        is_sky = np.isfinite(rise_k).any(axis=2)
+        is_sky = np.asarray(np.isfinite(rise_k).any(axis=2))
         self._follow_blocked(time_s, found.elevation_deg, blocked, is_sky)
         if not found.opaque.any():
             return

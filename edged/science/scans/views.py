@@ -81,7 +81,7 @@ def in_windows(found: Views, end_s: Floats) -> WindowViews:
     slots_s = end_s - STEP_S * age[:, None]
     rows = np.searchsorted(found.time_s, slots_s)
     exists = found.time_s[rows] == slots_s
-    weights = np.float32(np.exp(-age / _MEMORY_STEPS))[:, None] * exists
+    weights = np.exp(-age / _MEMORY_STEPS).astype(np.float32)[:, None] * exists
 
     def mean(values: Floats) -> tuple[Floats, Floats]:
         flat = values.reshape(len(values), -1)
