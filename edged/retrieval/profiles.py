@@ -96,7 +96,7 @@ def profiles(
 def _with_scans(before: Profiles, prior: Estimate, found: Views, site: Site) -> Profiles:
     if not (found.rise_k.size and np.array_equal(before.height_m, HEIGHT_M)):
         return before
-    in_window = in_windows(found, before.time_s[before.usable])
+    in_window = in_windows(found, before.usable)
     frequency_ghz = before.frequency_ghz[found.opaque]
     fitted = fit(prior, in_window, frequency_ghz, before.surface_hpa, site.altitude_m)
     inputs, left_out = (
@@ -105,11 +105,12 @@ def _with_scans(before: Profiles, prior: Estimate, found: Views, site: Site) -> 
     )
     inputs[before.usable] |= fitted.used * int(Input.SCAN)
     left_out[before.usable] = fitted.left_out
+    left_out_deg = np.sort(np.where(left_out, found.elevation_deg, np.nan))
     return replace(
         before,
         flags=before.flags | bits(SCAN_ANGLE_EXCLUDED=left_out.any(axis=1)),
         inputs=inputs,
-        left_out_deg=np.sort(np.where(left_out, found.elevation_deg, np.nan)),
+        left_out_deg=left_out_deg[:, : left_out.sum(axis=1).max()],
         estimate=fitted.estimate,
     )
 

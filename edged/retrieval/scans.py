@@ -26,7 +26,7 @@ def scan_faults(history: ScanHistory) -> list[Problem]:
     faults = []
     if blocked:
         angles = ", ".join(sorted(blocked, key=float))
-        text = f"these scan elevations see an obstacle, and are left out: {angles} degrees"
+        text = f"these scan elevations do not see the sky, and are left out: {angles} degrees"
         faults.append(Problem("scan_angle_blocked", text))
     if offset_k := _thermometer_offset_k(history):
         side = "warmer" if offset_k > 0 else "colder"

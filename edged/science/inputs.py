@@ -105,7 +105,7 @@ FOLLOWERS = (
         flag=Input.SURFACE,
         kind=Surface.kind,
         screen=lambda block: block if type(block) is Surface else None,
-        step=lambda records: surface_means(records, Periods(records.time_s, STEP_S), STEP_S),
+        step=lambda records: surface_means(records, Periods(records.time_s, STEP_S)),
         columns=lambda steps: {
             **{name: getattr(steps, name) for name in SURFACE},
             "flags": ((steps.rain_mm > 0) | (steps.rain_rate_mm_h > 0)) * int(Flag.RAIN),

@@ -91,6 +91,35 @@ def test_the_sun_in_one_view_costs_that_view_and_is_no_lasting_fault(day):
     assert not faults(glaring)
 
 
+def interference(tb_k):
+    tb_k[:, 0, -2] += 25
+
+
+def stuck_mirror(tb_k):
+    tb_k[:, :5] = tb_k[:, 5:6]
+
+
+def reversed_angles(tb_k):
+    tb_k[:, :6] = tb_k[:, 5::-1]
+
+
+def one_wrong_zenith_view(tb_k):
+    tb_k[np.flatnonzero(np.isfinite(tb_k[:, 5, 0]))[-1], 5] += 6
+
+
+@pytest.mark.parametrize(
+    "spoil", [interference, stuck_mirror, reversed_angles, one_wrong_zenith_view]
+)
+def test_a_faulty_scan_leaves_the_profile_between_the_zeniths_and_the_sound_scans(day, spoil):
+    steps = day.steps[:40]
+    spoil(tb_k := steps.scan_tb_k.copy())
+    faulty_k, *bounds_k = (
+        retrieved(replace(steps, scan_tb_k=each)).profiles.outputs["temperature_k"][-1, :20]
+        for each in (tb_k, steps.scan_tb_k, np.nan * tb_k)
+    )
+    assert faulty_k == pytest.approx(faulty_k.clip(*np.sort(bounds_k, axis=0)), abs=0.4)
+
+
 def test_scans_in_rain_are_not_used(day):
     steps = day.steps[:40]
     last = np.flatnonzero(at(steps, 30).any(axis=(1, 2)))[-2]

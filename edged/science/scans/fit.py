@@ -11,7 +11,7 @@ from edged.science.scans.sensing import MODES, NOISE_K, Sensing, sensing
 from edged.science.scans.views import WindowViews
 from edged_drivers.blocks import Booleans, Floats, Integers
 
-STRAY_SDS = 5  # an elevation that is further from what the others imply is left out
+STRAY_SDS = 5.5  # an elevation that is further from what the others imply is left out
 
 # A model that misses the lowest view by more has followed a poor thermometer, or met a rare night.
 _USUAL_MISS_K = 0.9
@@ -59,7 +59,7 @@ def fit(
             )
             at = rows[:, None], *np.nonzero(has)
             innovation_k = measured_k[at] - sensed.offset_k - _times(sensed.jacobian, mean[rows])
-            strays = abs(_times(sensed.strays, innovation_k))
+            strays = np.linalg.norm(_times(sensed.strays, innovation_k[:, None]), axis=2)
             sound = strays.max(axis=1) <= STRAY_SDS
             worst = seen[strays.argmax(axis=1)[~sound]]
             measured_k[rows[~sound], worst + 1], left_out[rows[~sound], worst] = np.nan, True

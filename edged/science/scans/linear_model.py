@@ -37,7 +37,7 @@ class LinearModel:
     shared_errors: Floats  # their covariance
 
 
-@lru_cache(64)
+@lru_cache(16)
 def linear_model(
     frequency_ghz: tuple[float, ...],
     elevation_deg: tuple[float, ...],

@@ -24,7 +24,7 @@ class Sensing(LinearModel):
     same_zenith: Floats  # 1 for two measurements that share a zenith view's noise
     modes: Floats  # MODES rows; those that are not needed are 0
     near_ground: Floats  # one row: the brightness that comes from the lowest air
-    strays: Floats  # for each elevation: how far it is from what the others imply, in deviations
+    strays: Floats  # (elevation, channel, measurement): less what the others imply, whitened
 
     def noise(self, variance_k2: Floats) -> Floats:
         """The modes' error covariance, from each window's variances of its measurements."""
@@ -34,7 +34,7 @@ class Sensing(LinearModel):
         return np.asarray(noise + np.diag(~modes.any(axis=1)))
 
 
-@lru_cache(128)
+@lru_cache(64)
 def sensing(
     frequency_ghz: tuple[float, ...],
     elevation_deg: tuple[float, ...],
@@ -53,12 +53,16 @@ def sensing(
     modes = np.zeros((MODES, len(rows)))
     modes[: len(rows)] = np.linalg.svd(whitening @ per_k, False).U.T[:MODES] @ whitening
 
-    # Baarda's (1968) test, for an error that all of a view's channels share.
+    # Baarda's (1968) test, for any error in one elevation's channels.
     log_height, spread = np.log(HEIGHT_M + 100), per_k * _WIDEST_SD_K
     covariance = spread @ np.exp(-abs(log_height - log_height[:, None]) / 2) @ spread.T
-    covariance += shared + one_scan + _STRAY_K**2 * (view == view[:, None])
-    in_view = 1.0 * (view == np.arange(1, len(elevation_deg) + 1)[:, None])
-    strays = np.linalg.solve(covariance, in_view.T).T
+    covariance += shared + one_scan + _STRAY_K**2 * ((view == view[:, None]) + np.eye(len(rows)))
+    precision = np.linalg.inv(covariance)
+    strays = np.zeros((len(elevation_deg), len(frequency_ghz), len(rows)))
+    for number, weights in enumerate(strays, 1):
+        own = view == number
+        root = np.linalg.cholesky(precision[np.ix_(own, own)])
+        weights[channel[own]] = np.linalg.solve(root, precision[own])
 
     lowest = per_k[:, 0].argmax()
     near_ground = (channel == channel[lowest]) & ((view == view[lowest]) | (view == 0))
@@ -69,5 +73,5 @@ def sensing(
         same_zenith=same_zenith,
         modes=modes,
         near_ground=1.0 * near_ground[None],
-        strays=strays / np.sqrt((strays * in_view).sum(axis=1, keepdims=True)),
+        strays=strays,
     )

@@ -6,6 +6,7 @@ import numpy as np
 
 from edged.science.guards import SPOILING, CheckedSteps
 from edged.science.steps import SCAN_SLOTS, STEP_S, WINDOW_STEPS
+from edged.science.windows import slots
 from edged_drivers.blocks import Booleans, Floats
 
 # Here brightness is nearly linear in temperature, and cloud matters little.
@@ -15,10 +16,12 @@ OPAQUE_GHZ = 54.9, 63.0
 # The ground in the beam's edge gives 0.15. A weaker sun does not reach the opaque channels.
 BLOCKED_SHARE = 0.3
 _LEAST_CONTRAST_K = 15
+_STUCK_SHARE = 0.1  # of the brightening that the air mass implies
 _RADIATING_BELOW_K = 8  # the sky's mean radiating temperature, under the lowest air's
 _COSMIC_K = 2.7
 
 _ZENITH_AGE_S = 3 * STEP_S
+_ZENITHS_APART_K = 1.5  # a scan whose own zenith view is further from the others is faulty
 _MEMORY_STEPS = 10  # a scan's weight falls by e over this many steps
 
 
@@ -31,7 +34,7 @@ class Views:
     opaque: Booleans  # which of the steps' channels
     zenith_k: Floats  # (step, channel): as the profile model got it
     rise_k: Floats  # (step, elevation, channel): less the zenith, so free of calibration error
-    blocked: Booleans  # (step, elevation): by a building, a hill, the sun or a shower
+    blocked: Booleans  # (step, elevation): by a building, a hill, the sun, a shower or the mirror
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,9 +57,11 @@ def views(steps: CheckedSteps) -> Views:
 
     zenith_k = trusted_k - np.nan_to_num(steps.tb_offset_k)
     row, slot = np.nonzero(angles_deg == 90)
+    usual_k = _latest(steps.time_s, zenith_k)
     zenith_k[row] = steps.scan_tb_k[row, slot]
     zenith_k = _latest(steps.time_s, zenith_k)
-    zenith_k[np.isnan(_latest(steps.time_s, trusted_k))] = np.nan
+    zenith_k[(abs(zenith_k - usual_k)[:, opaque] > _ZENITHS_APART_K).any(axis=1)] = np.nan
+    zenith_k[np.isnan(usual_k)] = np.nan
 
     row, slot = np.nonzero(abs(angles_deg - 90) > 0)
     elevation_deg, column = np.unique(angles_deg[row, slot], return_inverse=True)
@@ -76,24 +81,23 @@ def views(steps: CheckedSteps) -> Views:
     )
 
 
-def in_windows(found: Views, end_s: Floats) -> WindowViews:
-    age = np.arange(WINDOW_STEPS)
-    slots_s = end_s - STEP_S * age[:, None]
-    rows = np.searchsorted(found.time_s, slots_s)
-    exists = found.time_s[rows] == slots_s
+def in_windows(found: Views, wanted: Booleans) -> WindowViews:
+    """The windows that end with the last steps: one truth value for each of those."""
+    rows, exists = (each[wanted].T for each in slots(found.time_s, len(wanted)))
+    age = np.arange(WINDOW_STEPS)[::-1]
     weights = np.exp(-age / _MEMORY_STEPS).astype(np.float32)[:, None] * exists
 
     def mean(values: Floats) -> tuple[Floats, Floats]:
         flat = values.reshape(len(values), -1)
         present, flat = np.isfinite(flat), np.nan_to_num(flat)
-        total, weight, squares = np.zeros((3, len(end_s), flat.shape[1]), np.float32)
+        total, weight, squares = np.zeros((3, wanted.sum(), flat.shape[1]), np.float32)
         for at, share in zip(rows, weights[..., None], strict=True):
             used = share * present[at]
             total += used * flat[at]
             weight += used
             squares += used * share
         weight[weight == 0] = np.nan
-        shape = len(end_s), *values.shape[1:]
+        shape = wanted.sum(), *values.shape[1:]
         return (total / weight).reshape(shape), (weight**2 / squares).reshape(shape)
 
     rise_k, scans = mean(found.rise_k)
@@ -120,7 +124,8 @@ def _is_blocked(
 ) -> Booleans:
     """An even sky's opacity grows with the air mass: Han and Westwater (2000), IEEE TGRS 38.
 
-    An obstacle brightens every transparent channel, and a cloud only some of them.
+    An obstacle brightens every transparent channel, and a cloud only some of them. A stuck
+    mirror brightens none.
     """
     air_k = np.fmax.reduce(zenith_k[:, opaque], axis=1, initial=np.nan, keepdims=True)
     radiating_k = air_k - _RADIATING_BELOW_K
@@ -128,4 +133,7 @@ def _is_blocked(
     air_mass = 1 / np.sin(np.radians(elevation_deg[:, None]))
     sky_k = radiating_k - (radiating_k - _COSMIC_K) * clearness**air_mass
     contrast_k = np.where(air_k - sky_k > _LEAST_CONTRAST_K, air_k - sky_k, np.nan)
-    return np.asarray(np.fmin.reduce((view_k - sky_k) / contrast_k, axis=1) > BLOCKED_SHARE)
+    rise_k = np.where(sky_k - zenith_k > _LEAST_CONTRAST_K, sky_k - zenith_k, np.nan)
+    is_bright = np.fmin.reduce((view_k - sky_k) / contrast_k, axis=1) > BLOCKED_SHARE
+    is_stuck = np.fmax.reduce(abs(view_k - zenith_k) / rise_k, axis=1) < _STUCK_SHARE
+    return np.asarray(is_bright | is_stuck)
