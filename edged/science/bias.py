@@ -17,11 +17,15 @@ from edged_drivers.blocks import Floats
 FEWEST_DEPARTURES = 3
 
 # A channel's usual bias, the absorption model's included. Where the sky is opaque it is as warm as
-# the hot load. Kelvins more are rare but do occur: the priors are Student's t.
-_USUAL_BIAS_K = (32, 50, 52.3, 53.86, 54.9, 56.5, 65, 70), (0.6, 1.5, 1.5, 0.9, 0.45, 0.25, 0.25, 1)
+# the hot load. Kelvins more are rare but do occur: the priors are Student's t, and a
+# receiver with some channels that are off is taken to have more.
+_USUAL_BIAS_K = (
+    (32, 50, 52.3, 53.86, 54.9, 56.5, 65, 70),
+    (0.35, 1.5, 1.5, 0.9, 0.45, 0.25, 0.25, 1),
+)
 _NOISE_K = (32, 50, 53, 55, 65, 70), (0.15, 0.4, 0.4, 0.2, 0.2, 0.6)  # and what the modes lack
 _GNSS_BIAS_KG_M2, _GNSS_NOISE_KG_M2 = 0.6, 1.0
-_PRIOR_FREEDOM, _NOISE_FREEDOM, _ROUNDS = 2, 8, 4
+_PRIOR_FREEDOM, _NOISE_FREEDOM, _ROUNDS = 4, 8, 10
 _LEAST_SD_K = 0.1  # of a bias over weeks, as the seasons move the absorption model's error
 _CLEAR_G_M2, _CLOUDY_G_M2, _MORE_THAN_CLEAR_G_M2 = 5, 200, 15
 _STEP_CHI_SQUARE_PER_CHANNEL, _STEP_SD_K = 3.0, 0.15
@@ -37,19 +41,15 @@ def _covariance(*blocks: Floats) -> Floats:
 
 
 def _layered(height_m: tuple[int, ...], ground_sd: float, sd: float) -> Floats:
-    sds = np.interp(height_m, [0, 1500], [ground_sd, sd])
+    sds = np.interp(height_m, [0, 2000], [ground_sd, sd])
     return np.asarray(correlation(np.array(height_m)) * sds * sds[:, None])
 
 
 # Of the modes: the forecast's error of the day, and its lasting error. Most of the latter is the
-# same at all heights: 1 K, 10 % of the vapour, and 5 points of relative humidity.
-_DAILY = _covariance(
-    _layered(WARMER_M, 1.6, 1.0), _layered(MOISTER_M, 0.15, 0.28), np.diag([1.0, 0.0])
-)
+# same at all heights: 1 K, and 6 points of relative humidity.
+_DAILY = _covariance(_layered(WARMER_M, 1.6, 1.0), _layered(MOISTER_M, 11, 15), np.zeros((1, 1)))
 _LASTING = _covariance(
-    _layered(WARMER_M, 1.0, 0.4) + 1.0**2,
-    _layered(MOISTER_M, 0.05, 0.06) + 0.1**2,
-    np.diag([5.0**2, 2.0**2]),
+    _layered(WARMER_M, 1.0, 0.4) + 1.0**2, _layered(MOISTER_M, 4, 5) + 6**2, np.full((1, 1), 2**2)
 )
 
 
@@ -100,7 +100,9 @@ class _Fit:
         measured, weighted = np.nan_to_num(measured), self._precision @ design
 
         usual = np.r_[np.interp(ghz, *_USUAL_BIAS_K), _GNSS_BIAS_KG_M2] ** 2
-        variance, weight = 4 * usual, np.ones(len(measured))
+        band = np.r_[np.digitize(ghz, (40, 70)), -1]
+        receiver = band[:, None] == band  # channels that age together
+        variance, weight = 9 * usual, np.ones(len(measured))
         for _ in range(_ROUNDS):
             left = (weighted * weight[:, None, None]).reshape(measured.size, -1).T
             prior = np.linalg.inv(_covariance(np.diag(variance), _LASTING))
@@ -109,7 +111,8 @@ class _Fit:
             self.sd = np.sqrt(covariance.diagonal())
             self._residual = measured - design @ self.solution
             seen = self.solution[:rows] ** 2 + self.sd[:rows] ** 2
-            variance = (_PRIOR_FREEDOM * usual + seen) / (_PRIOR_FREEDOM + 1)
+            neglect = (1 + receiver @ (seen / usual)) / (1 + receiver.sum(axis=1))
+            variance = (_PRIOR_FREEDOM * neglect * usual + seen) / (_PRIOR_FREEDOM + 1)
             misfit = (self._pull() * self._residual).sum(axis=1)
             weight = ((_NOISE_FREEDOM + rows) / (_NOISE_FREEDOM + misfit)).clip(max=1)
 

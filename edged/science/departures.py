@@ -21,10 +21,12 @@ from edged.science.site import Site
 from edged.science.steps import STEP_S, Steps
 from edged.science.thermodynamics import absolute_humidity_g_m3
 from edged_drivers.blocks import Block, Booleans, Floats
+from edged_drivers.humidity import saturation_hpa
 from edged_drivers.samples import Forecast, ZenithDelay
 
-# A forecast's errors are described by these modes: kelvins and shares of the vapour about some
-# heights, then a point of relative humidity at all heights, then 1 g/m² of cloud.
+# A forecast's errors are described by these modes: a kelvin about some heights with the vapour
+# held, then a point of relative humidity about some heights, then 1 g/m² of cloud. None grows with
+# the forecast's own humidity, whose error would then seem to be the instrument's.
 WARMER_M = (0, 300, 800, 1600, 3000, 6000, 10_000)
 MOISTER_M = (0, 800, 1600, 3000, 5000, 8000)
 
@@ -35,7 +37,7 @@ _WINDOW_GHZ, _CALM_SD_K = ((26, 32), (50, 52.5), (89, 91)), 0.2
 _DISTURBED = Flag.RAIN | Flag.RADAR_PRECIPITATION | Flag.SUN_IN_BEAM | Flag.MAINTENANCE
 # The forecast must be drier than this at the heights of liquid cloud, by how much colder than the
 # air the infrared sky is. So a dirty infrared sensor only makes the choice stricter.
-_CLOUD_HEIGHTS = (HEIGHT_M > 100) & (HEIGHT_M < 5000)
+_CLOUD_HEIGHTS = (COLUMN_M > 100) & (COLUMN_M < 5000)
 _CLOUDY_PERCENT, _CLOUDY_BY_INFRARED = 95, ((15, 35), (80, 101))
 _REACHES_M = 500, 8000  # a forecast that spans less than this is continued too far
 _SAME_PRESSURE_HPA = 8
@@ -87,7 +89,7 @@ def first_departure(steps: Steps, tb_k: Floats, runs: Forecast, site: Site) -> D
         site, steps.pressure_hpa, steps.relative_humidity_percent
     )
     measured_hpa = np.where(is_believed, steps.pressure_hpa, np.nan)
-    forecast = forecast_profiles(runs, steps.time_s, measured_hpa, site.altitude_m, HEIGHT_M)
+    forecast = forecast_profiles(runs, steps.time_s, measured_hpa, site.altitude_m, COLUMN_M)
     is_astray = ~is_believed | (abs(measured_hpa - forecast.surface_hpa) > _SAME_PRESSURE_HPA)
     surface_hpa = np.where(is_astray, forecast.surface_hpa, measured_hpa)
     air_k, percent = forecast.temperature_k, forecast.relative_humidity_percent
@@ -95,7 +97,7 @@ def first_departure(steps: Steps, tb_k: Floats, runs: Forecast, site: Site) -> D
     colder_k = np.fmax.reduce(air_k, axis=1) - steps.infrared_k
     limit = np.nan_to_num(np.interp(colder_k, *_CLOUDY_BY_INFRARED), nan=_CLOUDY_PERCENT)
     is_clear = np.fmax.reduce(percent[:, _CLOUD_HEIGHTS], axis=1) < limit
-    is_clear &= is_known[:, HEIGHT_M.searchsorted(_REACHES_M)].all(axis=1) & (surface_hpa > 0)
+    is_clear &= is_known[:, COLUMN_M.searchsorted(_REACHES_M)].all(axis=1) & (surface_hpa > 0)
     if not is_clear.any():
         return None
     row = int(is_clear.argmax())
@@ -129,12 +131,16 @@ def with_delays(departures: Departures, delays: ZenithDelay, site: Site) -> Depa
 
 
 def _air(air_k: Floats, percent: Floats, is_known: Booleans, surface_hpa: float, site: Site) -> Air:
-    """Where the forecast ends, the standard lapse rate goes on."""
-    known_m = HEIGHT_M[is_known]
+    """Where the forecast ends, typical air goes on."""
+    known_m = COLUMN_M[is_known]
     beyond_m = HEIGHT_M - HEIGHT_M.clip(known_m[0], known_m[-1])
-    air_k = np.interp(HEIGHT_M, known_m, air_k[is_known]) - LAPSE_K_M * beyond_m
-    percent = np.interp(HEIGHT_M, known_m, percent[is_known])
-    return continued(air_k[None], percent[None], np.array([surface_hpa]), site.altitude_m)
+    lower_k = np.interp(HEIGHT_M, known_m, air_k[is_known]) - LAPSE_K_M * beyond_m
+    lower_percent = np.interp(HEIGHT_M, known_m, percent[is_known])
+    air = continued(lower_k[None], lower_percent[None], np.array([surface_hpa]), site.altitude_m)
+    # Its humidity is little use in the stratosphere. Its temperature fades into the typical one.
+    warmer_k = (air_k - air.temperature_k[0])[is_known]
+    warmer_k = np.interp(COLUMN_M, np.r_[known_m, known_m[-1] + 5000], np.r_[warmer_k, 0], 0)
+    return replace(air, temperature_k=(air.temperature_k + warmer_k).astype(np.float32))
 
 
 def _simulated(air: Air, frequency_ghz: Floats) -> tuple[Floats, Floats]:
@@ -142,13 +148,10 @@ def _simulated(air: Air, frequency_ghz: Floats) -> tuple[Floats, Floats]:
     absorption = shipped_absorption(tuple(frequency_ghz.tolist()))
     tb_k, per_k, per_percent = jacobian(air, absorption)
     air_k, percent = air.temperature_k[0], air.relative_humidity_percent[0]
-
-    def column_kg_m2(air_k: Floats, percent: Floats) -> Floats:
-        return absolute_humidity_g_m3(air_k, percent) * thickness_m(COLUMN_M) / 1000
-
-    is_lower = HEIGHT_M[-1] >= COLUMN_M
-    per_k = np.c_[per_k[0], column_kg_m2(air_k + 1, percent) - column_kg_m2(air_k, percent)]
-    per_percent = np.c_[per_percent[0], column_kg_m2(air_k, is_lower * 1.0)]
+    drying = percent * (saturation_hpa(air_k) / saturation_hpa(air_k + 0.1) - 1) / 0.1
+    per_k = np.c_[per_k[0] + drying[:, None] * per_percent[0], np.zeros(len(COLUMN_M))]
+    column_kg_m2 = absolute_humidity_g_m3(air_k, np.ones(1)) * thickness_m(COLUMN_M) / 1000
+    per_percent = np.c_[per_percent[0], column_kg_m2]
     cloud_g_m3 = hats((500, 1000, 1500), COLUMN_M)[1] / 50  # 10 g/m²
     cloudy_np_km = absorption.gas_np_km(air) + absorption.liquid_np_km(
         air.temperature_k, cloud_g_m3[None]
@@ -157,8 +160,7 @@ def _simulated(air: Air, frequency_ghz: Floats) -> tuple[Floats, Floats]:
     return tb_k, np.vstack(
         [
             hats(WARMER_M, COLUMN_M) @ per_k,
-            hats(MOISTER_M, COLUMN_M) * np.maximum(percent, 20 * is_lower) @ per_percent,
-            is_lower @ per_percent,
+            hats((*MOISTER_M, 14_000), COLUMN_M)[:-1] @ per_percent,
             np.r_[per_g_m2, 0],
         ]
     ).T

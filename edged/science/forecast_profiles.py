@@ -91,7 +91,8 @@ def _ice_over_water(temperature_k: Floats) -> Floats:
 
 def _heights_m(levels: Floats, surface_hpa: Floats, altitude_m: float) -> tuple[Floats, Floats]:
     """Of every level above the station, and the model's pressure there if the heights are its."""
-    level_m = atmoslib.geometric_height(levels[..., ALTITUDE]) - altitude_m
+    # The profile model learnt from sondes, so its heights are geopotential too.
+    level_m = levels[..., ALTITUDE] - altitude_m
     air_k, percent = levels[:, 1:, TEMPERATURE], levels[:, 1:, HUMIDITY]
     hpa = np.array(LEVELS_HPA, float)
     virtual_k = virtual_temperature_k(
