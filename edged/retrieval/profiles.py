@@ -87,23 +87,20 @@ def profiles(
         outputs=outputs,
         estimate=estimate,
     )
-    if estimate is None:
-        return zenith_alone
-    after = _with_scans(zenith_alone, estimate, views(steps), site)
-    return replace(after, outputs=named_outputs(after.estimate or estimate, outputs))
+    after = _with_scans(zenith_alone, views(steps), site)
+    return replace(after, outputs=named_outputs(after.estimate, outputs) if after.estimate else {})
 
 
-def _with_scans(before: Profiles, prior: Estimate, found: Views, site: Site) -> Profiles:
-    if not (found.rise_k.size and np.array_equal(before.height_m, HEIGHT_M)):
+def _with_scans(before: Profiles, found: Views, site: Site) -> Profiles:
+    prior = before.estimate
+    if not (prior and found.rise_k.size and np.array_equal(before.height_m, HEIGHT_M)):
         return before
     in_window = in_windows(found, before.usable)
     frequency_ghz = before.frequency_ghz[found.opaque]
     fitted = fit(prior, in_window, frequency_ghz, before.surface_hpa, site.altitude_m)
-    inputs, left_out = (
-        before.inputs.copy(),
-        np.zeros((len(before.time_s), len(found.elevation_deg)), np.bool_),
-    )
+    inputs = before.inputs.copy()
     inputs[before.usable] |= fitted.used * int(Input.SCAN)
+    left_out = np.zeros((len(inputs), len(found.elevation_deg)), np.bool_)
     left_out[before.usable] = fitted.left_out
     left_out_deg = np.sort(np.where(left_out, found.elevation_deg, np.nan))
     return replace(
@@ -124,9 +121,8 @@ def named_outputs(estimate: Estimate, model_outputs: Mapping[str, Floats]) -> di
     """The model's own deviation of absolute humidity changes as the state's errors imply."""
     values = *np.hsplit(estimate.mean, 2), *np.hsplit(estimate.sd, 2)
     sd = np.hstack([model_outputs[name] for name in _STATE_SD])
-    factor = vapour_sd(estimate) / vapour_sd(
-        Estimate.prior(estimate.mean, sd, estimate.correlation)
-    )
+    before = Estimate.prior(estimate.mean, sd, estimate.correlation)
+    factor = vapour_sd(estimate) / vapour_sd(before)
     return {
         **dict(zip(_STATE + _STATE_SD, values, strict=True)),
         "absolute_humidity_sd_g_m3": factor * model_outputs["absolute_humidity_sd_g_m3"],
