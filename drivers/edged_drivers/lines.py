@@ -77,4 +77,6 @@ class LineDecoder(ABC):
 def _stops_inside_a_number(line: str, line_before: str) -> bool:
     """Whether it ends like "99" below "996.9". A cut after the point only costs precision."""
     number, above = _LAST_NUMBER.search(line[-40:]), _LAST_NUMBER.search(line_before[-40:])
-    return bool(number and above and above[2] and not number[2] and len(number[1]) < len(above[1]))
+    if not (number and above) or number[1] == "0":  # no longer number starts with 0
+        return False
+    return bool(above[2] and not number[2] and len(number[1]) < len(above[1]))

@@ -26,16 +26,42 @@ def utc_from_local(local_s: Floats, zone: ZoneInfo) -> Floats:
 
     The hour that summer time repeats or skips gives NaN, since either guess could be wrong.
     """
+    first_s, second_s = _both_meanings_s(local_s, zone)
+    return np.where(first_s == second_s, first_s, np.nan)
+
+
+class WallClock:
+    """As `utc_from_local`, for the records of one file or port in their order.
+
+    In the hour that summer time repeats, a record continues the pace of the two before it.
+    """
+
+    def __init__(self, zone: ZoneInfo | None) -> None:
+        self._zone = zone
+        self._before_s = [np.nan, np.nan]  # the two latest times
+
+    def utc_s(self, local_s: Floats) -> Floats:
+        first_s, second_s = _both_meanings_s(local_s, required_zone(self._zone))
+        utc_s = np.append(self._before_s, np.where(first_s == second_s, first_s, np.nan))
+        for at in np.flatnonzero(first_s < second_s):
+            before_s, last_s = utc_s[at : at + 2]
+            next_s = last_s + np.nan_to_num(last_s - before_s)
+            meant_s = min(first_s[at], second_s[at], key=lambda time_s: abs(time_s - next_s))
+            utc_s[at + 2] = meant_s if abs(meant_s - next_s) <= _QUARTER_HOUR_S else np.nan
+        self._before_s = utc_s[-2:].tolist()
+        return utc_s[2:]
+
+
+def _both_meanings_s(local_s: Floats, zone: ZoneInfo) -> tuple[Floats, Floats]:
+    """By the offset before a change of the clocks and after it. Mostly they are the same."""
     quarters, index = np.unique(local_s // _QUARTER_HOUR_S, return_inverse=True)
-    offsets_s = np.array([_offset_s(quarter * _QUARTER_HOUR_S, zone) for quarter in quarters])
-    utc_s: Floats = local_s - offsets_s[index]
-    return utc_s
+    offsets_s = [_offsets_s(quarter * _QUARTER_HOUR_S, zone) for quarter in quarters]
+    before_s, after_s = np.reshape(offsets_s, (-1, 2)).T
+    return local_s - before_s[index], local_s - after_s[index]
 
 
-def _offset_s(local_s: float, zone: ZoneInfo) -> float:
+def _offsets_s(local_s: float, zone: ZoneInfo) -> list[float]:
     if not abs(local_s) < _LATEST_S:
-        return np.nan
-    wall = datetime.fromtimestamp(local_s, UTC).replace(tzinfo=zone)
-    if wall.utcoffset() != wall.replace(fold=1).utcoffset():
-        return np.nan
-    return local_s - wall.timestamp()
+        return [np.nan, np.nan]
+    wall = datetime.fromtimestamp(local_s, UTC)
+    return [local_s - wall.replace(tzinfo=zone, fold=fold).timestamp() for fold in (0, 1)]

@@ -86,8 +86,8 @@ class Housekeeping(Block):
 
     kind = "housekeeping"
 
-    humidity_channel_failed: Booleans  # (record, 7): the channels below 40 GHz, lowest first
-    temperature_channel_failed: Booleans  # (record, 7): those from 40 to 70 GHz
+    humidity_channel_failed: Booleans  # (record, 7): those outside 40 to 70 GHz, lowest first
+    temperature_channel_failed: Booleans  # (record, 7): the channels from 40 to 70 GHz
     rain: Booleans
 
 

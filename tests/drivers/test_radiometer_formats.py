@@ -2,6 +2,7 @@
 
 import struct
 from dataclasses import replace
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -270,6 +271,33 @@ def test_the_actris_variant_of_eprofile():
     assert spectra.rain.tolist() == [False, False, True]
     assert status.humidity_channel_failed[:, 0].tolist() == [False, False, True]
     assert not status.temperature_channel_failed.any()
+
+
+def test_a_failed_channel_of_a_receiver_with_more_than_seven():
+    channels = ("time", "frequency")
+    variables = {
+        "time": (("time",), [float(MIDNIGHT_S)], netcdf.UNIX_TIME),
+        "frequency": (("frequency",), np.linspace(51, 59, 9), "GHz"),
+        "tb": (channels, np.full((1, 9), 280.0), "K"),
+        "ele": (("time",), [90.0], "degree"),
+        "quality_flag": (channels, np.int16([[0] * 8 + [16]]), "1"),
+    }
+    spectra = decode(eprofile.FORMAT, netcdf.write(variables, {}))[0][0]
+    np.testing.assert_equal(spectra.tb_k, [[280] * 8 + [np.nan]])
+
+
+@pytest.mark.parametrize("module", [rpg_ascii, cma_radiometer])
+@pytest.mark.parametrize("step_s", [300, 3600])
+def test_the_hour_that_summer_time_repeats_is_kept(module, step_s):
+    zone, back_s = ZoneInfo("Europe/Berlin"), 1_729_990_800  # 2024-10-27 01:00 UTC
+    block = replace(CASE["cma"].sample(count=40)[0], time_s=back_s + step_s * np.arange(-20.0, 20))
+    origin, data = Origin(settings=ChannelSettings(timezone=zone)), module.encode(block, zone=zone)
+    for cuts in ((), range(0, len(data), 50)):
+        blocks, damaged = decode(module.FORMAT, data, origin, cuts)
+        assert (joined(blocks, Brightness).time_s.tolist(), damaged) == (block.time_s.tolist(), 0)
+    # Nothing tells which of the two hours a file starts in.
+    blocks, damaged = decode(module.FORMAT, module.encode(block[20:], zone=zone), origin)
+    assert (joined(blocks, Brightness).time_s[0], damaged) == (back_s + 3600, 3600 // step_s)
 
 
 def test_an_eprofile_file_in_netcdf_3_that_is_being_copied():

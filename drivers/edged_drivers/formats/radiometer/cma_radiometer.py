@@ -15,7 +15,7 @@ from edged_drivers.driver import Driver, Origin, StreamFormat
 from edged_drivers.errors import DriverError, PassedOver
 from edged_drivers.formats import other_files
 from edged_drivers.formats.radiometer import radiometer_text
-from edged_drivers.local_time import required_zone, utc_from_local
+from edged_drivers.local_time import WallClock
 from edged_drivers.samples import Brightness, Infrared, Surface
 from edged_drivers.transports.ports import over_port
 from edged_drivers.units import ZERO_CELSIUS_K
@@ -66,6 +66,7 @@ class _Decoder(rows.RowDecoder):
         super().__init__()
         self._origin = origin
         self._layout: _Layout | None = None
+        self._clock = WallClock(origin.settings.timezone)
         self._stamps = stamps.StampReader()
 
     def is_record(self, row: str) -> bool:
@@ -77,12 +78,11 @@ class _Decoder(rows.RowDecoder):
         return any(heading.match(row) for heading in (_TITLES, _VERSION, _STATION))
 
     def decode_rows(self, lines: list[str]) -> list[Block]:
-        zone = required_zone(self._origin.settings.timezone)
         layout = self._layout = self._layout or _Layout.of(
             _title_row(radiometer_text.configured_channels(self._origin))
         )
         lines = self.of_width(lines, layout.width)
-        time_s = utc_from_local(self._stamps.read(rows.column(lines, 1))[0], zone)
+        time_s = self._clock.utc_s(self._stamps.read(rows.column(lines, 1))[0])
         values, is_numeric = rows.numbers(lines, [*layout.scalars.values(), *layout.channels])
         kept = self.sound(lines, time_s, is_numeric)
         scalars = dict.fromkeys(_SCALARS, np.full(kept.sum(), np.nan))

@@ -27,7 +27,7 @@ _WEATHER = {
 _NEVER_ZERO = ("pressure_hpa", "temperature_k", "relative_humidity_percent")
 _LEVEL_2 = {"iwv", "lwp", "water_vapor_vmr", "absolute_humidity", "temperature_random_error"}
 _RECEIVER_FAILED, _RAIN = 16, 32  # bits of quality_flag; the station runs the other tests itself
-_BANDS_GHZ, _BAND_CHANNELS = ((0, 40), (40, 70)), 7  # as Housekeeping has them
+_BAND_CHANNELS = 7  # as Housekeeping has them
 _UNWRITTEN_TAIL = bytes(4096)  # the library's own padding is shorter
 _FILL = np.float32(9.96921e36)
 
@@ -76,13 +76,16 @@ def _infrared(dataset: "Dataset", spectra: Brightness) -> list[Infrared]:
 
 
 def _housekeeping(spectra: Brightness, is_failed: Booleans) -> Housekeeping:
-    """Some processors set this bit on every channel of a sound instrument. That says nothing."""
-    is_failed = is_failed & ~is_failed.all(axis=1, keepdims=True)
-    bands = np.zeros((len(_BANDS_GHZ), len(spectra), _BAND_CHANNELS), np.bool_)
+    bands = np.zeros((2, len(spectra), _BAND_CHANNELS), np.bool_)
     rising = np.argsort(spectra.frequency_ghz)
-    for band, (least, most) in zip(bands, _BANDS_GHZ, strict=True):
-        inside = [at for at in rising if least <= spectra.frequency_ghz[at] < most][:_BAND_CHANNELS]
-        band[:, : len(inside)] = is_failed[:, inside]
+    is_oxygen = ((spectra.frequency_ghz >= 40) & (spectra.frequency_ghz < 70))[rising]
+    for band, inside in zip(bands, (rising[~is_oxygen], rising[is_oxygen]), strict=True):
+        if len(inside) <= _BAND_CHANNELS:
+            band[:, : len(inside)] = is_failed[:, inside]
+        else:  # a status has no place for so many channels, so the new spectra are masked
+            spectra.tb_k[:, inside] = np.where(
+                is_failed[:, inside], np.nan, spectra.tb_k[:, inside]
+            )
     return Housekeeping(
         time_s=spectra.time_s,
         humidity_channel_failed=bands[0],
@@ -118,11 +121,14 @@ def _decode(data: bytes) -> list[Block]:
             rain=(flags & _RAIN).any(axis=1) | (weather.rain_rate_mm_h > 0),
         )
         infrared = _infrared(dataset, spectra)
+    is_failed = flags & _RECEIVER_FAILED != 0
+    # Some processors set this bit on every channel of a sound instrument. That says nothing.
+    is_failed &= ~is_failed.all(axis=1, keepdims=True)
     has_weather = ~np.isnan([getattr(weather, name) for name in _WEATHER]).all(axis=0)
     return [
         spectra,
         weather[np.asarray(has_weather)],
-        _housekeeping(spectra, flags & _RECEIVER_FAILED != 0),
+        _housekeeping(spectra, is_failed),
         *infrared,
     ]
 

@@ -18,7 +18,7 @@ from edged_drivers.errors import DriverError, Incomplete, PassedOver
 from edged_drivers.formats.radiometer import rpg_netcdf, rpg_values
 from edged_drivers.formats.radiometer.rpg_records import RecordFinder, Records
 from edged_drivers.formats.radiometer.rpg_values import MAX_CHANNELS
-from edged_drivers.local_time import required_zone, utc_from_local
+from edged_drivers.local_time import WallClock
 from edged_drivers.samples import Brightness, Housekeeping, Infrared, Scan, Surface
 from edged_drivers.units import ZERO_CELSIUS_K
 
@@ -206,7 +206,7 @@ def _hkd(header: bytes) -> _Layout:
 class _Decoder:
     def __init__(self, read_header: Callable[[bytes], _Layout], origin: Origin) -> None:
         self._read_header = read_header
-        self._zone = origin.settings.timezone
+        self._clock = WallClock(origin.settings.timezone)
         self._header = b""
         self._layout: _Layout | None = None
         self._finder: RecordFinder
@@ -248,7 +248,7 @@ class _Decoder:
             return []
         time_s: Floats = records["time"] + np.float64(EPOCH_S)
         if layout.time_reference == 0:
-            time_s = utc_from_local(time_s, required_zone(self._zone))
+            time_s = self._clock.utc_s(time_s)
             self.damaged += int(np.isnan(time_s).sum())
             time_s, records = time_s[~np.isnan(time_s)], records[~np.isnan(time_s)]
         with np.errstate(invalid="ignore", over="ignore"):  # damage can be any bit pattern

@@ -16,7 +16,7 @@ from edged_drivers.driver import Driver, Origin, StreamFormat
 from edged_drivers.errors import PassedOver
 from edged_drivers.formats.radiometer import radiometer_text, rpg_values
 from edged_drivers.formats.radiometer.rpg import KM_H_PER_M_S
-from edged_drivers.local_time import required_zone, utc_from_local
+from edged_drivers.local_time import WallClock
 from edged_drivers.samples import Brightness, Infrared, Surface
 from edged_drivers.transports.ports import over_port
 from edged_drivers.units import ZERO_CELSIUS_K
@@ -40,6 +40,7 @@ class _Decoder(rows.RowDecoder):
         named = _NAME.search(origin.file_name)
         self._type = named[1].upper() if named else ""  # unknown on a port that was joined late
         self._is_utc = False
+        self._clock = WallClock(origin.settings.timezone)
         self._frequency_ghz: Floats | None = None
         self._weather: list[str] = []  # the quantities of a MET row; "" for one that is unknown
         self._values = 0  # in an IRT row
@@ -130,7 +131,7 @@ class _Decoder(rows.RowDecoder):
         values[:, 0] = 2000 + values[:, 0] % 2000
         time_s = stamps.wall_times_s(values[:, :6])
         if lines and not self._is_utc:
-            time_s = utc_from_local(time_s, required_zone(self._origin.settings.timezone))
+            time_s = self._clock.utc_s(time_s)
         kept = self.sound(lines, time_s, is_numeric)
         return time_s[kept], values[kept, 6], values[kept, _LEADING:]
 

@@ -9,7 +9,7 @@ from edged_drivers.blocks import Block, Floats
 from edged_drivers.driver import Decoded, FileFormat, Origin
 from edged_drivers.errors import DriverError, OtherFormat, PassedOver
 from edged_drivers.formats.radiometer import rpg_values
-from edged_drivers.local_time import required_zone, utc_from_local
+from edged_drivers.local_time import WallClock
 from edged_drivers.samples import Brightness, Infrared, Surface
 from edged_drivers.units import ZERO_CELSIUS_K, find_unit
 
@@ -30,7 +30,7 @@ _WEATHER = {
 def _times(dataset: "Dataset", origin: Origin) -> Floats:
     time_s = netcdf.unix_times(dataset, units=_TIME_UNITS)
     if netcdf.floats(dataset, "time_reference", ()) == 0:
-        return utc_from_local(time_s, required_zone(origin.settings.timezone))
+        return WallClock(origin.settings.timezone).utc_s(time_s)
     return time_s
 
 
