@@ -12,7 +12,7 @@ from edged.science.flags import Flag, words
 from edged.science.guards import SPOILING, CheckedSteps
 from edged.science.guards.radome import PATIENCE_S, has_dew
 from edged.science.guards.readings import CHANNELS, SENSORS, inputs_of
-from edged.science.guards.witnesses import BLIND_STEPS
+from edged.science.guards.witnesses import BLIND_STEPS, MOST_DOUBT
 from edged.science.steps import SURFACE
 
 _LASTING_STEPS = 30
@@ -58,8 +58,8 @@ def _of_witnesses(steps: CheckedSteps) -> list[Problem]:
     if has_infrared and np.isnan(steps.sky_k).all():
         if np.isnan(steps.infrared_k).all():
             reason = "gives no readings"
-        elif steps.infrared_dirty[-1]:
-            reason = "reads low cloud where there is no liquid: its mirror may be dirty"
+        elif steps.infrared_doubt[-1] >= MOST_DOUBT:
+            reason = "does not follow the sky: it is dead, or its mirror is dirty"
         elif steps.infrared_misses[-1] >= BLIND_STEPS:
             reason = "does not see the cloud that the radiometer sees"
         else:

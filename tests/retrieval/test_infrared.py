@@ -104,6 +104,12 @@ def test_a_thermometer_that_stops_is_named_until_it_goes_on(infrared_k, reason):
     assert problems(block) == {}
 
 
+def test_a_sky_that_stays_cool_in_pouring_rain_is_not_believed_until_it_jumps():
+    block = sky(np.repeat([2000, 200], [5, 25]), np.repeat([268, 280], [20, 10]))
+    block.flags[:5] = Flag.RAIN
+    assert flagged(published(block, "column"), "infrared_excluded") == rows((2, 20))
+
+
 def test_a_clear_sky_may_hold_a_thermometer_at_the_end_of_its_range():
     block = steps(3 * HOUR)
     block.infrared_k[:] = 223.65

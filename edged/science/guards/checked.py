@@ -216,6 +216,7 @@ def _follow_water(
         iwv_kg_m2=outputs["iwv_kg_m2"],
         lwp_g_m2=np.where(sound, lwp_g_m2, np.nan),
         restless=restless & ~(since_rain_s <= radome.SEEN_CLOUD_S),  # drops run off unevenly
+        pouring=(since_rain_s == 0) & (lwp_g_m2 > HEAVY_CLOUD_G_M2),
     )
     dry_g_m2 = np.where(sound & ~(since_rain_s <= radome.PATIENCE_S), lwp_g_m2, np.nan)
     moved_k = steps.tb_offset_k - _before(past, steps, "tb_offset_k")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edged.science.infrared import PLAUSIBLE_K, under_cloud_k
-from edged.science.running import held, latch, tally
+from edged.science.running import held, tally
 from edged.science.steps import NO_ECHO_DBZ, RADAR_LAYER_M, Steps
 from edged.science.stuck_sensors import SAME
 from edged_drivers.blocks import Booleans, Floats, Integers
@@ -25,7 +25,10 @@ STUCK_S = 3600
 WARMEST_SKY_K = 12  # above the air, in an inversion
 LOW_CLOUD_K = 12  # a sky this near to the air's temperature is low cloud, or a dirty mirror
 THIN_G_M2 = 25
-DIRTY_STEPS = 120
+JUMP_K = 4  # from step to step, as at the edge of a cloud: only a working thermometer shows one
+# Doubt adds up where the sky is warm without liquid, which ice cloud can explain if it is not
+# low, and where it is not warm in pouring rain. That takes three hours, nine, or three steps.
+LOW_CLOUD_DOUBT, HIGH_CLOUD_DOUBT, RAIN_DOUBT, MOST_DOUBT = 3, 1, 120, 360
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -34,8 +37,7 @@ class Witnesses:
     sky_since_s: Floats  # since when it has been the same
     infrared_misses: Integers  # steps of cloud that it has not seen, since it last saw some
     radar_misses: Integers
-    warm_steps: Integers  # of a warm sky with next to no liquid
-    infrared_dirty: Booleans
+    infrared_doubt: Integers  # that it follows the sky at all, and is not dirty or dead
     sky_k: Floats  # the reading, if it is believed
 
 
@@ -54,6 +56,7 @@ def follow(
     iwv_kg_m2: Floats,
     lwp_g_m2: Floats,
     restless: Booleans,
+    pouring: Booleans,
 ) -> tuple[Witnesses, Testimony]:
     """`lwp_g_m2` is NaN in the steps that prove nothing, such as those with rain."""
     sky_k = steps.infrared_k
@@ -69,12 +72,17 @@ def follow(
 
     cloud = lwp_g_m2 > CLOUD_G_M2
     seen = cloud & working & changed & (warmest_k > coldest_cloud_k)
-    misses = tally(last.infrared_misses if last else None, cloud & restless & cold, seen)
-    warm_steps = tally(
-        last.warm_steps if last else None, warm & (lwp_g_m2 < THIN_G_M2), cloud | (working & ~warm)
+    misses = tally(
+        last.infrared_misses if last else None, cold & ((cloud & restless) | pouring), seen
     )
-    dirty = latch(last.infrared_dirty if last else None, warm_steps >= DIRTY_STEPS, cold)
-    believed = working & (misses < BLIND_STEPS) & ~dirty
+    thin = working & (lwp_g_m2 < THIN_G_M2)
+    more_doubt = np.select(
+        [working & pouring & ~warm, thin & warm, thin & ~cold],
+        [RAIN_DOUBT, LOW_CLOUD_DOUBT, HIGH_CLOUD_DOUBT],
+    )
+    follows = (abs(sky_k - latest_k[:-1]) > JUMP_K) | (thin & cold)
+    doubt = tally(last.infrared_doubt if last else None, more_doubt, follows)
+    believed = working & (misses < BLIND_STEPS) & (doubt < MOST_DOUBT)
 
     echo = (steps.radar_dbz[:, LIQUID_LAYERS] > NO_ECHO_DBZ).any(axis=1)
     no_echo = (steps.radar_dbz[:, LIQUID_LAYERS] <= NO_ECHO_DBZ).all(axis=1)
@@ -85,8 +93,7 @@ def follow(
         sky_since_s=since_s,
         infrared_misses=misses,
         radar_misses=radar_misses,
-        warm_steps=warm_steps,
-        infrared_dirty=dirty,
+        infrared_doubt=doubt,
         sky_k=np.where(believed, sky_k, np.nan),
     ), Testimony(
         cold_sky=cold & believed,
