@@ -4,7 +4,9 @@ import numpy as np
 
 from edged.products.common import EXCLUSIONS, estimate, exclusions
 from edged.products.product import ModelStamp, Product, Results, Variable
+from edged.retrieval.residuals import is_biased
 from edged.retrieval.retrieval import Retrieval
+from edged.science.flags import bits
 from edged.science.guards import SPOILING
 from edged.science.infrared import cloud_base
 from edged.science.inputs import sources
@@ -21,11 +23,12 @@ def compute(retrieval: Retrieval) -> Results | None:
     if PRODUCT.name not in model.manifest["products"]:
         return None
     steps = retrieval.steps[sampled]
+    biased = bits(CHANNEL_BIASED=is_biased(retrieval.excess))
     return Results(
         time_s=steps.time_s,
         window_start_s=steps.time_s - STEP_S,
         usable=(steps.findings & SPOILING == 0) & (not retrieval.refusal),
-        flags=steps.findings | retrieval.refusal,
+        flags=(retrieval.steps.findings | biased)[sampled] | retrieval.refusal,
         inputs=sources(steps.trusted([*model.manifest["takes"], "infrared_k"])),
         values={
             "iwv_kg_m2": np.maximum(steps.iwv_kg_m2, 0),

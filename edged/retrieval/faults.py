@@ -5,12 +5,13 @@ from itertools import compress
 import numpy as np
 
 from edged.problems import Problem
+from edged.retrieval.residuals import bias_faults
 from edged.retrieval.retrieval import RetrievalState
 from edged.retrieval.scans import scan_faults
 from edged.science.channels import listed, match_channels
 from edged.science.flags import Flag, words
 from edged.science.guards import SPOILING, CheckedSteps
-from edged.science.guards.radome import PATIENCE_S, has_dew
+from edged.science.guards.radome import PATIENCE_S
 from edged.science.guards.readings import CHANNELS, SENSORS, inputs_of
 from edged.science.guards.witnesses import BLIND_STEPS, MOST_DOUBT
 from edged.science.steps import SURFACE
@@ -22,7 +23,8 @@ _EXCUSES = Flag.RAIN | Flag.WET_RADOME | Flag.HEAVY_CLOUD | Flag.SUN_IN_BEAM | F
 def lasting_faults(state: RetrievalState, excluded_ghz: tuple[float, ...]) -> list[Problem]:
     """What has held for most of an hour, and is neither weather nor the engineer's own doing."""
     past = state.past.joined()
-    return [*(_of_steps(past, excluded_ghz) if past else ()), *scan_faults(state.scans)]
+    recent = _of_steps(past, excluded_ghz) if past else []
+    return [*recent, *scan_faults(state.scans), *bias_faults(state.residuals)]
 
 
 def _of_steps(past: CheckedSteps, excluded_ghz: tuple[float, ...]) -> list[Problem]:
@@ -72,8 +74,8 @@ def _of_witnesses(steps: CheckedSteps) -> list[Problem]:
 
 
 def _of_radome(steps: CheckedSteps) -> list[Problem]:
-    wet = has_dew(steps, steps.time_s) & ~(steps.time_s - steps.rained_s <= PATIENCE_S)
+    wet = (steps.findings & Flag.WET_RADOME != 0) & ~(steps.time_s - steps.rained_s <= PATIENCE_S)
     if len(steps) < _LASTING_STEPS or not wet.all():
         return []
-    text = "the radiometer sees liquid under a clear sky: dew, frost or snow on the radome"
+    text = "the radiometer sees liquid that is no cloud: dew, frost or snow on the radome"
     return [Problem("radome_wet", text)]

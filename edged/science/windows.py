@@ -51,17 +51,16 @@ def windows(steps: CheckedSteps, count: int, takes: Sequence[str], ranges: Range
     flags = findings[newest] * told.any(axis=1) | bits(TOO_FEW_SAMPLES=~enough)
 
     left_out = _left_out(steps, rows, good, newest) & told.any(axis=1)[:, None]
-    used = {name: values[rows] for name, values in trusted.items()}
-    for values in used.values():
-        values[~good] = np.nan
-    pressure_hpa = np.where(good, steps.trusted(["pressure_hpa"])["pressure_hpa"][rows], np.nan)
+    by_step = features(trusted, takes)
+    with_gap = np.vstack([by_step, np.zeros_like(by_step[:1])])
+    pressure_hpa = np.where(good, steps.believed[SENSORS][rows, 0], np.nan)
     return Windows(
         usable=usable,
         flags=flags | exclusion_flags(left_out),
-        inputs=sources(used),
+        inputs=np.bitwise_or.reduce(sources(trusted)[rows] * good, axis=1),
         left_out=left_out,
         pressure_hpa=pressure_hpa[np.arange(count), _newest_slot(np.isfinite(pressure_hpa))],
-        features=features({name: values[usable] for name, values in used.items()}, takes),
+        features=with_gap[np.where(good, rows, -1)[usable]],
     )
 
 

@@ -291,6 +291,12 @@ def test_after_rain_still_liquid_is_a_film_and_changing_liquid_is_cloud():
     assert unusable(published(changing, "column")) == rows((0, 11))
 
 
+def test_wet_snow_that_lies_still_for_hours_is_no_cloud():
+    block = steps(6 * HOUR, lwp_g_m2=np.repeat([200, 0], [5 * HOUR, HOUR]))
+    block.flags[0] = Flag.RAIN
+    assert unusable(published(block, "column")) == rows((0, 5 * HOUR))
+
+
 def test_thinning_cloud_that_the_radar_sees_holds_values_back_for_half_an_hour():
     block = steps(HOUR, lwp_g_m2=np.linspace(600, 100, HOUR))
     block.flags[0] = Flag.RAIN

@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 
 from benchmarks import payerne_vendor as vendor
+from benchmarks.guards import Day
 from benchmarks.payerne_vendor import Replay, usable, values
 from edged.models.library import Library
 from edged.replay.replay import read_steps
 from edged.retrieval.retrieval import RetrievalState
 from edged.science.flags import Flag
+from edged.science.guards import SPOILING
+from edged.science.guards.radome import has_dew
 from edged.science.inputs import steps_of
 from edged.science.scores import score
 from edged.science.screening.radar import on_common_gates, radar_layers, radar_steps
@@ -22,6 +25,7 @@ from tests import toy_radiometer
 from tests.support import shared
 from tests.toy_radiometer import retrieved
 
+SAMPLES = "formats/samples"
 PAYERNE = "formats/samples/rpg_hatpro/payerne_2019"
 PAYERNE_SITE = Site(46.813, 6.943, 491)
 KAZR = "formats/samples/arm_kazr/sgp_2019/sgpkazrgeC1.a1.20190529.000002.cdf"
@@ -48,7 +52,9 @@ def test_payerne_raises_hardly_an_alarm(payerne):
     for product in ("humidity_profile", "column"):
         found = payerne.fair(product)
         assert len(usable(found)) >= 0.98 * len(found) > 650
-        assert np.mean([bool(message["quality"]["flags"]) for message in found]) < 0.02
+        # This instrument's calibration is indeed off.
+        flags = [set(message["quality"]["flags"]) - {"channel_biased"} for message in found]
+        assert np.mean(list(map(bool, flags))) < 0.02
 
 
 def test_payerne_s_heavy_cloud_is_masked(payerne):
@@ -103,14 +109,6 @@ def test_a_fault_planted_in_a_real_spectrum_is_named(morning, models, channel, e
     assert (np.nansum(named, axis=1) == morning.frequency_ghz[channel]).all()
 
 
-def test_a_hygrometer_that_reads_a_tenth_is_named(morning, models):
-    wrong = replace(
-        morning[:20], relative_humidity_percent=morning.relative_humidity_percent[:20] / 10
-    )
-    checked, _ = retrieved(wrong, models, PAYERNE_SITE)
-    assert checked.left_out[checked.samples > 0, -1].mean() > 0.9
-
-
 def test_saturation_under_a_dry_sky_is_believed_only_in_an_inversion(morning, models):
     saturated = replace(morning, relative_humidity_percent=np.full(len(morning), 100, np.float32))
     checked, _ = retrieved(saturated, models, PAYERNE_SITE)
@@ -131,6 +129,38 @@ def test_a_film_planted_on_a_real_spectrum_is_waited_out(morning, models, power)
     flagged = checked.findings & Flag.WET_RADOME != 0
     assert flagged[(since_rain > 0) & (film_k[:, 6] > 3)].all()
     assert not flagged[since_rain > 45].any()
+
+
+@pytest.fixture(scope="module")
+def payerne_day():
+    return Day(shared(SAMPLES), "rpg_hatpro/payerne_2019")
+
+
+@pytest.mark.parametrize("power", [0, 1, 1.7])
+def test_dew_planted_on_the_clear_night_is_caught(payerne_day, power):
+    night = (payerne_day.hour < 3) | (payerne_day.hour > 21)
+    wet = payerne_day.with_film(0.05 * night, power).steps.findings & Flag.WET_RADOME != 0
+    assert wet[night & payerne_day.sampled].mean() > 0.95
+    assert not wet[(payerne_day.hour > 3.1) & (payerne_day.hour < 21)].any()
+
+
+def test_a_hygrometer_that_reads_a_tenth_is_left_out_all_day(payerne_day):
+    wrong_percent = payerne_day.steps.relative_humidity_percent / 10
+    profiles = payerne_day.retrieved(relative_humidity_percent=wrong_percent).profiles
+    assert profiles.left_out[profiles.usable, -1].mean() > 0.97
+
+
+def test_measured_rain_is_followed_by_a_dry_radome_and_no_false_dew():
+    steps = Day(shared(SAMPLES), "rpg_hatpro/lindenberg_2020").retrieved().steps
+    assert not (has_dew(steps, steps.time_s) | (steps.findings & Flag.INFRARED_EXCLUDED != 0)).any()
+    assert not steps.drying[steps.time_s - steps.rained_s > 5400].any()
+    # The film reads as up to 59 kg/m2 of vapour, in air that holds 30.
+    assert steps.iwv_kg_m2[(steps.findings & SPOILING == 0) & (steps.samples > 0)].max() < 32
+
+
+def test_a_real_dead_infrared_thermometer_is_left_out():
+    day = Day(shared(SAMPLES), "rpg_netcdf/sirta_2015")
+    assert np.isnan(day.retrieved().steps.sky_k[day.hour > 2]).all()
 
 
 def assert_same(found, expected):
@@ -174,6 +204,7 @@ def beijing(models, row):
     )
     _, results = retrieved(block, models, Site(39.81, 116.47, 32))
     assert all(found.usable[-1] for found in results.values())
+    del results["observations"]
     latest = {name: row[-1] for found in results.values() for name, row in found.values.items()}
     return results["humidity_profile"].axes["height_m"], latest
 

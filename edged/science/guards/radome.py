@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edged.science.guards.liquid import FEW_SAMPLES
-from edged.science.guards.witnesses import Testimony
+from edged.science.guards.witnesses import CLOUD_G_M2, Testimony
 from edged.science.running import held, latch, tally
 from edged_drivers.blocks import Booleans, Floats, Integers
 
@@ -20,7 +20,8 @@ USUAL_PULL = 0.25
 NO_FILM_G_M2 = 25
 UNDER_CLOUD_S = 900  # cloud can hide a film, so then it gets this long to dry
 SEEN_CLOUD_S = 1800  # or this long, if only the radar shows that the liquid is cloud
-PATIENCE_S = 2 * 3600  # then a consistent spectrum is enough: the instrument may have drifted
+PATIENCE_S = 2 * 3600  # then small changes are no film: the instrument may have drifted
+LONGEST_FILM_S = 24 * 3600  # wet snow can lie for long
 
 FILM_G_M2 = 30  # as cloud, this would be opaque in the infrared
 FILM_STEPS = 3  # with few samples, a small cloud can pass between those of two instruments
@@ -65,7 +66,8 @@ def follow_drying(
     settled = sound & (overdue | ~(unusual | thinning))
     dry_steps = tally(last.dry_steps if last else None, settled, raining | (sampled & ~settled))
     growing = (trend > 1) & (since_rain_s > UNDER_CLOUD_S)
-    explained = (liquid_g_m2 < NO_FILM_G_M2) | growing | seen_cloud | overdue
+    explained = (liquid_g_m2 < NO_FILM_G_M2) | growing | seen_cloud
+    explained |= (overdue & (liquid_g_m2 < CLOUD_G_M2)) | (since_rain_s > LONGEST_FILM_S)
     dry = sampled & (dry_steps >= DRY_STEPS) & explained
     return Drying(
         drying=latch(last.drying if last else None, raining, dry),
