@@ -12,11 +12,12 @@ from edged.science import precipitable_water as water
 from edged.science.features import outside
 from edged.science.flags import Flag, Input
 from edged.science.series import HOUR_S, latest, lookup, period_end_s
-from edged_drivers.blocks import Floats
+from edged_drivers.blocks import Booleans, Floats, Integers
 from edged_drivers.samples import Surface
 
 COMPARED_S = 900  # the window: its last delay is used, and the radiometer's columns are averaged
 FEWEST_COLUMNS = 3
+_AGREES_SD = 3  # of the surface estimate
 _AIR_K = (180, 335)
 _STANDARD_NAME = "atmosphere_mass_content_of_water_vapor"
 
@@ -36,15 +37,17 @@ def compute(recent: RecentWeather) -> Results | None:
             surface.relative_humidity_percent,
         )
     )
-    gnss, gnss_sd, gnss_flags = _from_gnss(
+    guess, guess_sd = _from_surface(recent, model, time_s, temperature_k, humidity_percent)
+    gnss, gnss_sd, gnss_flags, is_doubtful = _from_gnss(
         recent, model, time_s, pressure_hpa, temperature_k, humidity_percent
     )
-    guess, guess_sd = _from_surface(recent, model, time_s, temperature_k, humidity_percent)
+    gnss[is_doubtful & (abs(gnss - guess) > _AGREES_SD * guess_sd)] = np.nan
+    gnss_sd[np.isnan(gnss)] = np.nan
     measured = np.isfinite(temperature_k + humidity_percent)
     usable = np.isfinite(gnss) | np.isfinite(guess)
     difference = _radiometer_kg_m2(recent, time_s, gnss) - gnss
     flags = (
-        gnss_flags.astype(int)
+        gnss_flags
         | np.where(measured & np.isnan(guess), Flag.OUTSIDE_MODEL_RANGE, 0)
         | np.where(~usable & ~measured & (gnss_flags == 0), Flag.MISSING_INPUT, 0)
     )
@@ -86,10 +89,15 @@ def _from_gnss(
     pressure_hpa: Floats,
     temperature_k: Floats,
     humidity_percent: Floats,
-) -> tuple[Floats, Floats, Floats]:
-    """The column, its standard deviation, and flags. The antenna's own weather is preferred."""
+) -> tuple[Floats, Floats, Integers, Booleans]:
+    """The column, its standard deviation, flags, and whether the antenna's height is in doubt.
+
+    The antenna's own weather is preferred. Where its file gives no height, the barometers do. An
+    implausible pressure may then be a fault, or a sign of an antenna far above or below.
+    """
     if not recent.delays:
-        return np.full_like(time_s, np.nan), np.full_like(time_s, np.nan), np.zeros_like(time_s)
+        none = np.full_like(time_s, np.nan)
+        return none, none.copy(), np.zeros(len(time_s), int), np.isfinite(none)
     delays = recent.delays[np.isfinite(recent.delays.delay_mm)]
     delay_s = latest(delays.time_s, delays.time_s, time_s, COMPARED_S)
     own = {
@@ -98,7 +106,12 @@ def _from_gnss(
     site, parameters = recent.site, model.manifest["parameters"]
     own_is_good = (own["temperature_k"] > _AIR_K[0]) & (own["temperature_k"] < _AIR_K[1])
     temperature_k = np.where(own_is_good, own["temperature_k"], temperature_k)
-    above_m = np.nan_to_num(own["above_station_m"])
+    with np.errstate(invalid="ignore", divide="ignore"):  # a failed barometer may give 0
+        implied_m = water.height_of_pressure_m(own["pressure_hpa"] / pressure_hpa, temperature_k)
+    is_shown = water.believable_pressure(site, own["pressure_hpa"], humidity_percent)
+    is_shown &= water.believable_pressure(site, pressure_hpa, humidity_percent)
+    has_height = np.isfinite(own["above_station_m"])
+    above_m = np.select([has_height, is_shown], [own["above_station_m"], implied_m])
     aloft = water.pressure_share_aloft(above_m, temperature_k)
     own_hpa = own["pressure_hpa"] / aloft  # pressures are judged at the station's height
     own_is_good = water.believable_pressure(site, own_hpa, humidity_percent)
@@ -120,7 +133,7 @@ def _from_gnss(
         | (~believable | np.isnan(temperature_k)) * Flag.MISSING_INPUT.value
         | (believable & ~good) * Flag.OUTSIDE_MODEL_RANGE.value
     ) * np.isfinite(own["delay_mm"])
-    return np.where(good, np.maximum(column, 0), np.nan), np.where(good, sd, np.nan), flags
+    return np.where(good, np.maximum(column, 0), np.nan), sd, flags, excluded & ~has_height
 
 
 def _from_surface(

@@ -47,6 +47,11 @@ def pressure_share_aloft(above_m: Floats, temperature_k: Floats) -> Floats:
     return np.asarray(np.exp(-above_m / (_PRESSURE_SCALE_M_K * layer_k)))
 
 
+def height_of_pressure_m(share: Floats, temperature_k: Floats) -> Floats:
+    """The inverse of `pressure_share_aloft`."""
+    return np.asarray(np.log(share) / np.log(pressure_share_aloft(np.ones(1), temperature_k)))
+
+
 def at_station_kg_m2(column: Floats, sd: Floats, above_m: Floats) -> tuple[Floats, Floats]:
     """From the column above an antenna at another height, and its standard deviation."""
     scale = np.exp(above_m / VAPOUR_SCALE_M)

@@ -120,19 +120,29 @@ def test_a_mountain_station_has_an_estimate():
     assert water(Site(46.5, 8, 3000), surface=weather([0], 700, 270, 60)).usable[0]
 
 
-@pytest.mark.parametrize("above_m", [-400, 150])
-@pytest.mark.parametrize("has_barometer", [True, False])
-def test_an_antenna_at_another_height_gives_the_stations_column(above_m, has_barometer):
+@pytest.mark.parametrize("above_m", [-300, 150])
+@pytest.mark.parametrize(("has_barometer", "has_height"), [(1, 1), (1, 0), (0, 1)])
+def test_an_antenna_at_another_height_gives_the_stations_column(above_m, has_barometer, has_height):
+    results = from_antenna(above_m, has_barometer, has_height)
+    error = abs(results.values["pwv_gnss_kg_m2"][0] - 11.6)
+    assert error < 0.7 < results.values["pwv_gnss_sd_kg_m2"][0]
+    assert results.flags.tolist() == [0]
+
+
+def test_an_antenna_far_below_that_only_its_pressure_betrays_gives_no_value():
+    results = from_antenna(-700, has_barometer=True, has_height=False)
+    assert np.isnan([results.values[f"pwv_gnss{part}_kg_m2"] for part in ("", "_sd")]).all()
+    assert results.flags.tolist() == [Flag.SURFACE_EXCLUDED]
+
+
+def from_antenna(above_m, has_barometer, has_height):
     """In air at 285.85 K whose vapour thins out faster than is assumed."""
     antenna_hpa = 930.8 * np.exp(-9.80665 * above_m / (287.05 * 285.85))
     wet_mm = 11.6 * np.exp(-above_m / 1600) / water_per_delay(276.0)
     delay_mm = hydrostatic_delay_mm(TUCSON, antenna_hpa) + wet_mm
     given = delays([5], delay_mm, antenna_hpa if has_barometer else np.nan)
-    given = replace(given, above_station_m=np.array([above_m]))
-    results = water(after_s=NOON_S, delays=given, surface=weather([0]))
-    error = abs(results.values["pwv_gnss_kg_m2"][0] - 11.6)
-    assert error < 0.7 < results.values["pwv_gnss_sd_kg_m2"][0]
-    assert results.flags.tolist() == [0]
+    given = replace(given, above_station_m=np.array([above_m if has_height else np.nan]))
+    return water(after_s=NOON_S, delays=given, surface=weather([0]))
 
 
 def test_above_every_training_site_only_the_chain_answers():
