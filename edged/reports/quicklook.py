@@ -175,7 +175,6 @@ def _draw_gaps(pictures: Sequence[Axes], day: Day, shown: Booleans) -> list[Patc
 
 def _draw_heights(pictures: Sequence[Axes], day: Day, shown: Booleans) -> list[Artist]:
     key: list[Artist] = []
-    halo = [withStroke(linewidth=2.5, foreground="white")]
     for product, name, label, style in _HEIGHTS:
         height_km = _by_step(day, product, name) / 1000
         if product == "boundary_layer":
@@ -183,7 +182,7 @@ def _draw_heights(pictures: Sequence[Axes], day: Day, shown: Booleans) -> list[A
         if (height_km[shown] < pictures[0].get_ylim()[1]).any():
             for axes in pictures:
                 (line,) = axes.plot(_MIDDLES_H, height_km, label=label, lw=1.2, ms=4, **style)
-                line.set_path_effects(halo)
+                line.set_path_effects([withStroke(linewidth=2.5, foreground="white")])
             key.append(line)
     return key
 

@@ -191,7 +191,7 @@ def _examine(
     fair &= ~(alone.outputs["lwp_g_m2"] > HEAVY_CLOUD_G_M2)
     doubts = evidence.follow(past, inputs, implausible, alone, fair)
     out = evidence.distrusted(doubts)
-    again = (out & ~np.isnan(inputs) & ~alone.rejected).any(axis=1)
+    again = np.asarray((out & ~np.isnan(inputs) & ~alone.rejected).any(axis=1))
     return doubts, spectrum.without(alone, np.where(out, np.nan, inputs), again, predict)
 
 

@@ -84,7 +84,7 @@ def follow(
     doubt = tally(last.infrared_doubt if last else None, more_doubt, follows)
     believed = working & (misses < BLIND_STEPS) & (doubt < MOST_DOUBT)
 
-    echo = (steps.radar_dbz[:, LIQUID_LAYERS] > NO_ECHO_DBZ).any(axis=1)
+    echo = np.asarray((steps.radar_dbz[:, LIQUID_LAYERS] > NO_ECHO_DBZ).any(axis=1))
     no_echo = (steps.radar_dbz[:, LIQUID_LAYERS] <= NO_ECHO_DBZ).all(axis=1)
     no_echo &= lwp_g_m2 > RADAR_SEES_G_M2
     radar_misses = tally(last.radar_misses if last else None, no_echo & restless, echo)

@@ -114,12 +114,13 @@ def _receiver_failures(
         row = np.maximum(latest, np.searchsorted(housekeeping.time_s, start_s))
         row = np.minimum(row, len(housekeeping) - 1)
         checked = np.floor(housekeeping.time_s[row] / STEP_S) * STEP_S == start_s
+        oxygen = (frequency_ghz >= 40) & (frequency_ghz < 70)
         for band, status in (
-            (frequency_ghz < 40, housekeeping.humidity_channel_failed),
-            ((frequency_ghz >= 40) & (frequency_ghz < 70), housekeeping.temperature_channel_failed),
+            (~oxygen, housekeeping.humidity_channel_failed),
+            (oxygen, housekeeping.temperature_channel_failed),
         ):
-            if band.sum() == _RECEIVER_CHANNELS and status.any():
-                failed[:, band] = status[row] & checked[:, None]
+            if band.sum() <= _RECEIVER_CHANNELS and status.any():
+                failed[:, band] = status[row, : band.sum()] & checked[:, None]
     failed[:, _channels(frequency_ghz, *settings.excluded_ghz)] = True
     return failed, checked
 
