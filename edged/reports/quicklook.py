@@ -36,14 +36,20 @@ _COLUMNS = (
     ("iwv_kg_m2", "iwv_sd_kg_m2", "Water vapour\n(kg/m²)", "#037995"),
     ("lwp_g_m2", "lwp_sd_g_m2", "Liquid water\n(g/m²)", "#4d3a8b"),
 )
+_HALO = {"lw": 1.2, "path_effects": [withStroke(linewidth=2.5, foreground="white")]}
 _HEIGHTS: tuple[tuple[str, str, str, dict[str, Any]], ...] = (  # product, variable, label and style
-    ("boundary_layer", "mixing_height_m", "Mixing height", {"color": "#d7191c"}),
-    ("boundary_layer", "surface_inversion_top_m", "Top of the surface inversion", {"color": _INK}),
+    ("boundary_layer", "mixing_height_m", "Mixing height", {"color": "#d7191c", **_HALO}),
+    (
+        "boundary_layer",
+        "surface_inversion_top_m",
+        "Top of the surface inversion",
+        {"color": _INK, **_HALO},
+    ),
     (
         "column",
         "cloud_base_m",
         "Infrared cloud base",
-        {"color": "#ff7f00", "marker": ".", "ls": ""},
+        {"color": "#ff7f00", "marker": ".", "ms": 5, "ls": ""},
     ),
 )
 
@@ -181,8 +187,7 @@ def _draw_heights(pictures: Sequence[Axes], day: Day, shown: Booleans) -> list[A
             height_km[height_km == 0] = np.nan  # there is none
         if (height_km[shown] < pictures[0].get_ylim()[1]).any():
             for axes in pictures:
-                (line,) = axes.plot(_MIDDLES_H, height_km, label=label, lw=1.2, ms=4, **style)
-                line.set_path_effects([withStroke(linewidth=2.5, foreground="white")])
+                (line,) = axes.plot(_MIDDLES_H, height_km, label=label, **style)
             key.append(line)
     return key
 

@@ -11,22 +11,13 @@ import numpy as np
 from edged.science import stuck_sensors
 from edged.science.features import named, outside
 from edged.science.flags import ChannelFlag, Flag, bits
-from edged.science.guards import (
-    clear_sky,
-    evidence,
-    liquid,
-    radome,
-    rain,
-    readings,
-    spectrum,
-    witnesses,
-)
+from edged.science.guards import evidence, rain, readings, spectrum, water, witnesses
 from edged.science.guards.readings import CHANNELS, SENSORS
+from edged.science.guards.water import HEAVY_CLOUD_G_M2
 from edged.science.steps import STEP_S, SURFACE, Steps
 from edged_drivers.blocks import Booleans, Floats, Integers
 
 MEMORY_S = 3600  # after a longer silence the guards start afresh
-HEAVY_CLOUD_G_M2 = 1000  # raindrops scatter, which the models do not know
 NEW_CALIBRATION_K = 0.5  # a larger change of a channel's offset moves the liquid path
 
 SPOILING = (
@@ -44,17 +35,7 @@ SPOILING = (
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class CheckedSteps(
-    Steps,
-    stuck_sensors.Readings,
-    evidence.Evidence,
-    rain.Rain,
-    liquid.Course,
-    witnesses.Witnesses,
-    clear_sky.ClearSky,
-    radome.Drying,
-    radome.Dew,
-):
+class CheckedSteps(Steps, stuck_sensors.Readings, evidence.Evidence, rain.Rain, water.Water):
     """Steps as measured, with what the guards found and what they remember."""
 
     kind = "checked_steps"
@@ -136,23 +117,33 @@ def _check(
     outputs = dict(examined.outputs)
     if not (model and model.has_column):
         outputs |= dict.fromkeys(spectrum.COLUMNS, np.full_like(lwp_g_m2, np.nan))
-    water, wet = _follow_water(past, filled, trusted, outputs, residual_k, findings, since_rain_s)
-    good = (sound & ~wet)[:, None]
+    moved = abs(steps.tb_offset_k - _before(past, steps, "tb_offset_k")) > NEW_CALIBRATION_K
+    liquid = water.follow(
+        past,
+        filled,
+        trusted=trusted,
+        outputs=outputs,
+        residual_k=residual_k,
+        sound=sound,
+        since_rain_s=since_rain_s,
+        recalibrated=moved.any(axis=1) | (findings & Flag.MAINTENANCE != 0),
+    )
+    good = (sound & ~liquid.wet)[:, None]
     # Under rain or a film, dropping a channel may hide the cause but names no fault.
     believed = np.where(good, trusted, plausible)
     left_out = sampled[:, None] & np.isnan(believed)
     failed = (examined.rejected | evidence.distrusted(doubts))[CHANNELS]
     failed |= ~examined.consistent[:, None]
     columns: dict[str, Any] = {name: outputs[name] for name in spectrum.COLUMNS}
-    unbelieved = np.isfinite(filled.infrared_k) & np.isnan(water["sky_k"])
+    unbelieved = np.isfinite(filled.infrared_k) & np.isnan(liquid.sky_k)
     return CheckedSteps(
         **_with_spectral_bit(
             steps, tested[:, None] & ~(faulty | np.isnan(measured))[CHANNELS], failed
         ),
-        **vars(latest) | vars(doubts) | vars(rains) | water | columns,
+        **vars(latest) | vars(doubts) | vars(rains) | vars(liquid) | columns,
         findings=findings
         | exclusion_flags(left_out)
-        | bits(WET_RADOME=wet & (since_rain_s != 0), INFRARED_EXCLUDED=unbelieved),
+        | bits(WET_RADOME=liquid.wet & (since_rain_s != 0), INFRARED_EXCLUDED=unbelieved),
         left_out=left_out,
         believed=believed,
         residual_k=np.where(good, residual_k, np.nan),
@@ -187,57 +178,13 @@ def _examine(
     """Each step is first judged alone, so that a distrusted input can show that it is mended."""
     predict = model.predict if model else None
     alone = spectrum.examine(inputs, predict)
-    fair = alone.consistent & (steps.flags & SPOILING == 0)
-    fair &= ~(alone.outputs["lwp_g_m2"] > HEAVY_CLOUD_G_M2)
+    most_g_m2 = np.where(steps.flags & Flag.RAIN, rain.RAINLESS_G_M2, HEAVY_CLOUD_G_M2)
+    fair = alone.consistent & ~(alone.outputs["lwp_g_m2"] > most_g_m2)
+    fair &= steps.flags & (SPOILING ^ Flag.RAIN) == 0
     doubts = evidence.follow(past, inputs, implausible, alone, fair)
     out = evidence.distrusted(doubts)
     again = np.asarray((out & ~np.isnan(inputs) & ~alone.rejected).any(axis=1))
     return doubts, spectrum.without(alone, np.where(out, np.nan, inputs), again, predict)
-
-
-def _follow_water(
-    past: CheckedSteps | None,
-    steps: Steps,
-    trusted: Floats,
-    outputs: dict[str, Floats],
-    residual_k: Floats,
-    findings: Integers,
-    since_rain_s: Floats,
-) -> tuple[dict[str, Any], Booleans]:
-    """The guards that ask where the liquid is, and the steps in which it is on the radome."""
-    sampled, lwp_g_m2 = steps.samples > 0, outputs["lwp_g_m2"]
-    sound = sampled & (findings & SPOILING == 0)
-    _, temperature_k, humidity_percent = trusted[SENSORS].T
-    course, restless = liquid.follow(past, steps, lwp_g_m2)
-    seen, sky = witnesses.follow(
-        past,
-        steps,
-        air_k=np.fmax(np.fmax.reduce(trusted[CHANNELS], axis=1), temperature_k),
-        iwv_kg_m2=outputs["iwv_kg_m2"],
-        lwp_g_m2=np.where(sound, lwp_g_m2, np.nan),
-        restless=restless & ~(since_rain_s <= radome.SEEN_CLOUD_S),  # drops run off unevenly
-        pouring=(since_rain_s == 0) & (lwp_g_m2 > HEAVY_CLOUD_G_M2),
-    )
-    dry_g_m2 = np.where(sound & ~(since_rain_s <= radome.PATIENCE_S), lwp_g_m2, np.nan)
-    moved_k = steps.tb_offset_k - _before(past, steps, "tb_offset_k")
-    changed = (abs(moved_k) > NEW_CALIBRATION_K).any(axis=1) | (findings & Flag.MAINTENANCE != 0)
-    clear = clear_sky.follow(past, steps, changed, dry_g_m2, humidity_percent, sky)
-    liquid_g_m2 = lwp_g_m2 - clear.lwp_offset_g_m2
-    drying = radome.follow_drying(
-        past,
-        since_rain_s=since_rain_s,
-        sampled=sampled,
-        sound=sound,
-        liquid_g_m2=liquid_g_m2,
-        trend=course.lwp_trend,
-        low_echo=clear_sky.low_echo(steps),
-        residual_k=residual_k,
-        sd_k=outputs["sd"][CHANNELS],
-    )
-    dew = radome.follow_dew(past, steps.time_s, steps.samples, liquid_g_m2, restless, sky)
-    wet = drying.drying | radome.has_dew(dew, steps.time_s)
-    columns = vars(course) | vars(seen) | vars(clear) | vars(drying) | vars(dew)
-    return columns | {"is_clear": clear.is_clear & ~wet}, wet
 
 
 def exclusion_flags(left_out: Booleans) -> Integers:
