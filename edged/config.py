@@ -30,6 +30,8 @@ from edged_drivers.driver import Driver, Settings
 from edged_drivers.errors import DriverError
 from edged_drivers.registry import load_driver
 
+LONGEST_WAIT_S = 180  # for an instrument, by default. Later data gives revisions
+_HOURLY_FILES_S = 1800
 MAX_CONFIG_BYTES = 1_000_000
 PASSWORD_VARIABLE = "EDGED_MQTT_PASSWORD"
 
@@ -126,7 +128,13 @@ class Instrument:
 
     @property
     def wait_s(self) -> float:
-        return self.driver.wait_s if self.settings.wait_s is None else self.settings.wait_s
+        usual_s = min(self.driver.wait_s, LONGEST_WAIT_S)
+        return usual_s if self.settings.wait_s is None else self.settings.wait_s
+
+    @property
+    def is_slow(self) -> bool:
+        """Until it shows otherwise."""
+        return self.settings.wait_s is None and self.driver.wait_s > _HOURLY_FILES_S
 
 
 def _instrument(table: Any, info: ValidationInfo) -> Instrument:

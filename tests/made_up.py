@@ -14,7 +14,7 @@ from edged.science.flags import Flag, Input
 from edged.science.inputs import steps_of
 from edged.science.site import Site
 from edged.science.steps import RADAR_LAYERS, STEP_S, WINDOW_S
-from edged.store.writer import Store
+from edged.store.writer import Changes, Store
 from tests.support import free_port
 
 DAY_S = 1_564_790_400.0  # 2019-08-03
@@ -125,4 +125,4 @@ def station(folder, station_id="payerne", name="Payerne", page="port = 0"):
 
 def store(config, pieces_by_name, input_steps=()):
     with closing(Store(config.station.data_dir)) as writer:
-        writer.commit(messages=all_messages(pieces_by_name, config.station.id), steps=input_steps)
+        writer.commit(Changes(all_messages(pieces_by_name, config.station.id), list(input_steps)))

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from contextlib import suppress
 
 from edged.science.site import Site
 from edged_drivers.formats.radiometer import rpg_writer
@@ -45,11 +46,12 @@ def replayed(config, *folders):
     return found
 
 
-def assert_delivers(subscriber, config):
-    """All that a replay gives, in order, but for the last step, which is still open."""
-    for product, expected in replayed(config).items():
+def assert_delivers(subscriber, config, *folders):
+    """In the end all that a replay gives, but for the last step, which is still open."""
+    for product, expected in replayed(config, *folders).items():
         closed = expected[:-1] if len(expected) > 5 else expected
-        wait_until(
-            lambda name=product, closed=closed: len(subscriber.distinct(name)) >= len(closed)
-        )
-        assert subscriber.distinct(product) == closed
+        with suppress(AssertionError):  # the comparison below says more
+            wait_until(lambda p=product, c=closed: subscriber.latest(p)[: len(c)] == c)
+        assert subscriber.latest(product)[: len(closed)] == closed
+        times = list(dict.fromkeys(message["time"] for message in subscriber.received(product)))
+        assert times == sorted(times)

@@ -2,18 +2,20 @@
 
 import logging
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import count
+from itertools import product as pairs
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from edged.archive.layout import Day
-from edged.archive.reader import ArchiveFile, open_archive
+from edged.archive.layout import Day, require_same_site
+from edged.archive.reader import whole_day
 from edged.archive.writer import encode_day
 from edged.atomic import replacing
 from edged.errors import EdgedError
@@ -24,21 +26,24 @@ from edged.products.product import Results, rows_of
 from edged.science.days import DAY_S
 from edged.science.flags import Flag
 from edged.science.guards import SPOILING
-from edged.science.inputs import holds_more
-from edged.science.steps import Steps
-from edged_drivers.blocks import Booleans
+from edged.science.inputs import holds_more, on_channels
+from edged.science.steps import WINDOW_STEPS, Steps
+from edged_drivers.blocks import Block, Booleans
 from edged_drivers.errors import DriverError
+from edged_drivers.isolation import run_isolated
 
 if TYPE_CHECKING:
     from edged.store.reader import StoreReader
 
 FOLDER = "archive"  # in the station's data_dir
 MAX_FILE_BYTES = 100_000_000  # a day has about a million
-SAME_SITE_DEG = 0.05  # allows for a position that was corrected
+_OTHER_SKY_K = 1.0  # two radiometers, or two places, differ by more than this in some channel
 _READ_S = 3 * 3600  # of messages at a time, to spare the daemon's memory
 _LACK_OF_DATA = Flag.TOO_FEW_SAMPLES | Flag.MISSING_INPUT | Flag.MODEL_FAILED
 # Spoiled steps leave too few samples as well, but then the old values were wrong.
 _SPOILED = SPOILING & ~_LACK_OF_DATA
+
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -58,18 +63,16 @@ def archived_days(folder: Path, station: str) -> list[float]:
     return sorted(days_s)
 
 
-@contextmanager
-def opened(path: Path) -> Iterator[ArchiveFile]:
+def read(path: Path, part: Callable[..., T], *arguments: object) -> T:
+    """With one of the functions of `reader`, in a process that a damaged file cannot hold up."""
     try:
-        with open_archive(_contents(path)) as file:
-            yield file
+        return run_isolated(part, _contents(path), *arguments)
     except DriverError as error:
         raise EdgedError(f"{path}: {error}") from error
 
 
 def read_day(path: Path) -> Day:
-    with opened(path) as file:
-        return file.day()
+    return read(path, whole_day)[0]
 
 
 def stored_day(reader: "StoreReader", identity: Identity, day_s: float) -> Day:
@@ -80,14 +83,16 @@ def stored_day(reader: "StoreReader", identity: Identity, day_s: float) -> Day:
         ]
         for name, product in all_products().items()
     }
-    return Day(identity, day_s, results, reader.steps(day_s))
+    return Day.of(identity, day_s, results, reader.inputs(day_s))
 
 
 def archive_stored_day(
     reader: "StoreReader", folder: Path, identity: Identity, day_s: float
 ) -> Path:
     day = stored_day(reader, identity, day_s)
-    return write_day(folder, identity, day_s, day.results, day.steps)
+    # In another process, so that the daemon does not hold the netCDF library all the time.
+    encode = partial(run_isolated, encode_day, cpu_s=120)
+    return write_day(folder, identity, day_s, day.results, day.inputs, encode)
 
 
 def write_day(
@@ -95,20 +100,21 @@ def write_day(
     identity: Identity,
     day_s: float,
     results: Mapping[str, Sequence[Results]],
-    steps: Sequence[Steps],
+    inputs: Sequence[Block],
+    encode: Callable[[Day], bytes] = encode_day,
 ) -> Path:
-    """Adds results that are `as_published`, and their input steps, to the day's file."""
+    """Adds results that are `as_published`, and their inputs, to the day's file."""
     path = day_path(folder, identity.id, day_s)
-    day = Day(identity, day_s, results, steps)
+    day = Day.of(identity, day_s, results, inputs)
     with replacing(path) as file:
         obstacle = None
         if path.exists():
             try:
-                day = merged(_read_to_extend(path, identity), day)
+                day = merged(_read_to_extend(path, day), day)
             except DriverError as error:
                 obstacle = error
         try:
-            file.write(encode_day(day))
+            file.write(encode(day))
         except RuntimeError as error:  # netCDF's own
             raise EdgedError(f"{path} could not be made: {error}") from error
         if obstacle:
@@ -124,15 +130,28 @@ def _contents(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def _read_to_extend(path: Path, identity: Identity) -> Day:
-    with open_archive(_contents(path)) as file:
-        old = file.day()
-    if file.unread:
-        raise DriverError(f"it holds {min(file.unread)}, which this edged does not know")
-    was, now = old.identity.site, identity.site
-    if max(abs(was.latitude - now.latitude), abs(was.longitude - now.longitude)) > SAME_SITE_DEG:
-        raise DriverError(f"it is from another site, at {was.latitude:g}, {was.longitude:g}")
+def _read_to_extend(path: Path, new: Day) -> Day:
+    old, unknown = run_isolated(whole_day, _contents(path))
+    if unknown:
+        raise DriverError(f"it holds {min(unknown)}, which this edged does not know")
+    require_same_site(old.identity.site, new.identity.site.latitude, new.identity.site.longitude)
+    if is_other_sky(old.steps, new.steps):
+        raise DriverError("it holds other measurements for the same times")
     return old
+
+
+def is_other_sky(old: Sequence[Steps], new: Sequence[Steps]) -> bool:
+    """Whether most steps that both have were not measured by the same radiometer."""
+    differing = []
+    for was, now in pairs(old, new):
+        _, before, after = np.intersect1d(was.time_s, now.time_s, return_indices=True)
+        was, now = on_channels(was[before], now.frequency_ghz), now[after]
+        change_k = np.abs((was.tb_k - was.tb_offset_k) - (now.tb_k - now.tb_offset_k))
+        # Where an offset is unknown, only a change in most channels tells.
+        unknown = np.isnan(was.tb_offset_k) & (np.abs(was.tb_k - now.tb_k) > _OTHER_SKY_K)
+        is_other = (change_k > _OTHER_SKY_K).any(axis=1) | (unknown.mean(axis=1) > 0.5)
+        differing += is_other[(was.samples > 0) & (now.samples > 0)].tolist()
+    return len(differing) >= WINDOW_STEPS / 2 and 2 * sum(differing) > len(differing)
 
 
 def merged(old: Day, new: Day) -> Day:
@@ -143,7 +162,7 @@ def merged(old: Day, new: Day) -> Day:
         kept = [rows_of(piece, _results_to_keep(piece, after)) for piece in before]
         results[name] = [*after, *kept]
     steps = [*new.steps, *(piece[holds_more(piece, new.steps)] for piece in old.steps)]
-    return replace(new, results=results, steps=steps)
+    return replace(new, results=results, steps=steps, records=[*old.records, *new.records])
 
 
 def _results_to_keep(old: Results, pieces: Sequence[Results]) -> Booleans:
@@ -153,5 +172,6 @@ def _results_to_keep(old: Results, pieces: Sequence[Results]) -> Booleans:
         flags = new.flags[now]
         lacks_data = (flags & int(_LACK_OF_DATA) != 0) & (flags & int(_SPOILED) == 0)
         lost_an_input = (old.inputs[was] & ~new.inputs[now] != 0) & (old.model == new.model)
-        keep[was] = old.usable[was] & np.where(new.usable[now], lost_an_input, lacks_data)
+        is_worse = np.where(new.usable[now], lost_an_input, old.usable[was] & lacks_data)
+        keep[was] = is_worse & (new.revisions()[now] <= old.revisions()[was])
     return keep

@@ -5,7 +5,7 @@ Each format has only added variables, so an older file is read by masking those 
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from datetime import datetime
 from itertools import pairwise
 from math import prod
@@ -18,8 +18,10 @@ from edged.archive.layout import (
     FORMAT,
     FORMAT_ATTRIBUTE,
     MISSING_FLAG,
+    RECORD_KINDS,
     Day,
     prefix,
+    require_same_site,
     variable_name,
 )
 from edged.identity import Identity
@@ -28,7 +30,7 @@ from edged.products.product import ModelStamp, Product, Results, Variable, rows_
 from edged.science.inputs import CHANNEL, FIELDS, steps_of
 from edged.science.site import Site
 from edged.science.steps import Steps
-from edged_drivers.blocks import Floats
+from edged_drivers.blocks import Block, Floats
 from edged_drivers.driver import FileFormat, Origin
 from edged_drivers.errors import DriverError, OtherFormat, PassedOver
 from edged_drivers.netcdf import is_netcdf, open_dataset
@@ -50,8 +52,11 @@ class ArchiveFile:
     def __contains__(self, name: str) -> bool:
         return name in self.dataset.variables
 
+    def site(self) -> Site:
+        return Site(*(float(self.read(name)) for name in ("latitude", "longitude", "altitude")))
+
     def day(self) -> Day:
-        site = Site(*(float(self.read(name)) for name in ("latitude", "longitude", "altitude")))
+        site = self.site()
         names = ("site_location", "institution", "wigos_station_id")
         texts = (getattr(self.dataset, name, "") for name in names)
         return Day(
@@ -59,6 +64,7 @@ class ArchiveFile:
             datetime.fromisoformat(self.dataset.time_coverage_start).timestamp(),
             {name: found for name, one in all_products().items() if (found := self.results(one))},
             _steps(self),
+            _records(self),
         )
 
     def times_s(self, product: Product) -> Floats:
@@ -86,11 +92,27 @@ class ArchiveFile:
 def open_archive(data: bytes) -> Iterator[ArchiveFile]:
     """Holds the netCDF lock, and raises DriverError."""
     if FORMAT_ATTRIBUTE.encode() not in data:
-        raise OtherFormat("it is not an archive file of edged")
+        raise OtherFormat(f"an archive file of edged has the attribute {FORMAT_ATTRIBUTE}")
     with open_dataset(data) as dataset:
         if (found := dataset.getncattr(FORMAT_ATTRIBUTE)) > FORMAT:
             raise DriverError(f"it has archive format {found}, which needs a newer edged")
         yield ArchiveFile(dataset)
+
+
+def whole_day(data: bytes) -> tuple[Day, set[str]]:
+    """With the names of the variables that this release does not know."""
+    with open_archive(data) as file:
+        return file.day(), file.unread
+
+
+def times_by_product(data: bytes) -> dict[str, Floats]:
+    with open_archive(data) as file:
+        return {name: file.times_s(product) for name, product in all_products().items()}
+
+
+def one_product(data: bytes, name: str) -> list[Results]:
+    with open_archive(data) as file:
+        return file.results(all_products()[name])
 
 
 def _results(file: ArchiveFile, product: Product) -> list[Results]:
@@ -103,6 +125,7 @@ def _results(file: ArchiveFile, product: Product) -> list[Results]:
         usable=usable == 1,
         flags=file.read(f"{product.name}_flags"),
         inputs=file.read(f"{product.name}_inputs"),
+        revision=file.read(name) if (name := f"{product.name}_revision") in file else None,
         values={
             variable.name: _values(file, product, variable, len(usable), axes)
             for variable in product.variables
@@ -143,8 +166,8 @@ def _steps(file: ArchiveFile) -> list[Steps]:
         return values.astype(file.dataset[name].measured_as, order="C")
 
     # A field that is newer than the file is masked.
-    fields = {name: field for name, field in FIELDS.items() if field.archive_name in file}
-    stored = {name: file.read(field.archive_name) for name, field in fields.items()}
+    present = {name: field for name, field in FIELDS.items() if field.archive_name in file}
+    stored = {name: file.read(field.archive_name) for name, field in present.items()}
     time_s, frequency_ghz = file.read("time"), file.read(CHANNEL)
     has_channel = stored["quality_flag"] != MISSING_FLAG
     pieces = []
@@ -155,11 +178,26 @@ def _steps(file: ArchiveFile) -> list[Steps]:
                     field.archive_name,
                     stored[name][rows][..., channels if CHANNEL in field.axes else slice(None)],
                 )
-                for name, field in fields.items()
+                for name, field in present.items()
             }
             used_ghz = as_measured(CHANNEL, frequency_ghz[channels])
             pieces.append(steps_of(time_s[rows], used_ghz, **columns))
     return pieces
+
+
+def _records(file: ArchiveFile) -> list[Block]:
+    blocks = []
+    for kind in RECORD_KINDS:
+        if (time := f"{kind.kind}_time") in file:
+            time_s = file.read(time)
+            columns = {each.name: np.full(len(time_s), np.nan, np.float32) for each in fields(kind)}
+            for column in columns:
+                if (name := f"{kind.kind}_{column}") in file:
+                    columns[column] = file.read(name, time).astype(
+                        file.dataset[name].measured_as, order="C"
+                    )
+            blocks.append(kind(**columns | {"time_s": time_s}))
+    return blocks
 
 
 def _runs(keys: NDArray[Any]) -> Iterator[slice]:
@@ -168,11 +206,13 @@ def _runs(keys: NDArray[Any]) -> Iterator[slice]:
     return (slice(*ends) for ends in pairwise([0, *changes.tolist(), len(keys)]))
 
 
-def _decode(data: bytes, _origin: Origin) -> Sequence[Steps]:
+def _decode(data: bytes, origin: Origin) -> Sequence[Block]:
     with open_archive(data) as file:
-        if steps := _steps(file):
-            return steps
-    raise PassedOver("it is an archive file without radiometer steps")
+        if origin.position_deg:
+            require_same_site(file.site(), *origin.position_deg)
+        if inputs := [*_steps(file), *_records(file)]:
+            return inputs
+    raise PassedOver("it is an archive file with products alone")
 
 
-ARCHIVE = FileFormat(name="edged-archive", recognises=is_netcdf, decode=_decode)
+ARCHIVE = FileFormat(name="edged-archive", recognises=is_netcdf, decode=_decode, is_isolated=True)

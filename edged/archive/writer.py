@@ -12,6 +12,7 @@ from edged.archive.layout import (
     FORMAT,
     FORMAT_ATTRIBUTE,
     MISSING_FLAG,
+    RECORD_KINDS,
     Day,
     prefix,
     variable_name,
@@ -24,7 +25,7 @@ from edged.science.inputs import AXES, CHANNEL, FIELDS
 from edged.science.screening.radiometer import MAX_TB_K, MIN_TB_K, SUN_DISTANCE_DEG
 from edged.science.screening.spikes import SMALLEST_SPIKE_K
 from edged.science.steps import STEP_S, SURFACE, Steps
-from edged_drivers.blocks import Floats
+from edged_drivers.blocks import Block, Floats
 from edged_drivers.netcdf import LOCK, UNIX_TIME
 
 if TYPE_CHECKING:
@@ -32,6 +33,10 @@ if TYPE_CHECKING:
 
 _MISSING_NUMBER = -(2**31) + 1
 _ALWAYS_WRITTEN = ("tb_k", "tb_sd_k", *SURFACE, "radar_dbz")
+_UNITS = {  # by the ending of a name; the first that fits
+    **{"_hpa": "hPa", "_k": "K", "_percent": "%", "_m_s": "m s-1", "_deg": "degree"},
+    **{"_mm_h": "mm h-1", "_mm": "mm", "_m": "m", "_s": "s"},
+}
 _SECONDS = {"units": UNIX_TIME, "calendar": "standard"}
 _UP = {"standard_name": "height", "units": "m", "positive": "up", "axis": "Z"}
 _THRESHOLDS = (
@@ -63,6 +68,9 @@ def encode_day(day: Day) -> bytes:
                 _add_product(file, product, pieces)
             if steps:
                 _add_steps(file, steps)
+            for kind in RECORD_KINDS:
+                if blocks := [block for block in day.records if type(block) is kind and len(block)]:
+                    _add_records(file, kind.join(blocks[::-1]).in_time_order())
             file.fill()
         finally:
             image = dataset.close()
@@ -196,6 +204,9 @@ def _add_product(file: _File, product: Product, pieces: Sequence[Results]) -> No
     ):
         rows = (getattr(piece, name) for piece in pieces)
         add(name, rows, dtype, fill, long_name=meaning, **attributes)
+    if any(piece.revisions().any() for piece in pieces):
+        revisions = (piece.revisions() for piece in pieces)
+        add("revision", revisions, "i4", -1, long_name="How often it was revised", units="1")
     starts_s = (piece.window_start_s for piece in pieces)
     add("window_start", starts_s, "f8", np.nan, long_name="Start of the period", **_SECONDS)
     if models := list(dict.fromkeys(piece.model for piece in pieces if piece.model)):
@@ -288,6 +299,27 @@ def _add_steps(file: _File, steps: Sequence[Steps]) -> None:
             standard_name=field.standard_name,
             measured_as=measured_as.name,
             **more.get(key, {}),
+        )
+
+
+def _add_records(file: _File, block: Block) -> None:
+    time, meaning = f"{block.kind}_time", RECORD_KINDS[type(block)]
+    file.add_axis(time, [block.time_s], standard_name="time", long_name=meaning, **_SECONDS)
+    for column, values in block.columns().items():
+        if column == "time_s" or (values.ndim == 1 and np.isnan(values).all()):
+            continue
+        name = f"{block.kind}_{column}"
+        others = [f"{name}_axis_{number}" for number in range(1, values.ndim)]
+        for other, size in zip(others, values.shape[1:], strict=True):
+            file.dataset.createDimension(other, size)
+        file.add(
+            name,
+            (time, *others),
+            values.astype(np.result_type(values.dtype, np.float32)),
+            np.nan,
+            long_name=f"{meaning}: {column}",
+            units=next((unit for ending, unit in _UNITS.items() if column.endswith(ending)), "1"),
+            measured_as=values.dtype.name,
         )
 
 

@@ -16,6 +16,7 @@ main = LazyGroup(
         "maintenance": "Mark a calibration or a radome wash.",
         "models": "List, verify, install or roll back models.",
         "replay": "Turn recorded files into products.",
+        "reprocess": "Work a past period again, and revise what changes.",
         "inspect": "Show what a file holds.",
         "simulate": "Run simulated instruments, with faults on request.",
         "export": "Write stored products as netCDF or CSV.",

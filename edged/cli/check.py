@@ -76,7 +76,9 @@ def _data_dir(config: Config) -> Iterator[Finding]:
 def _broker(config: Config) -> Iterator[Finding]:
     """Under an id of its own, so that a running daemon is not pushed off."""
     station, topic = config.station.id, f"edged/{config.station.id}/check"
-    connection = Connection(config.mqtt, f"edged-{station}-check", threading.Event(), will=None)
+    connection = Connection(
+        config.mqtt, f"edged-{station}-check", threading.Event(), will=None, is_persistent=False
+    )
     try:
         connection.publish(topic, b"{}", retain=False)
         _, reason = connection.answers.get(timeout=ANSWER_S)

@@ -3,41 +3,24 @@
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from itertools import chain
-from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from edged.cli.options import config_option
+from edged.cli.options import config_option, from_option, to_option
 from edged.errors import ConfigError, EdgedError
 
 if TYPE_CHECKING:
     from edged.config import Config
 
 
-def _moment(_context: click.Context, option: click.Parameter, text: str | None) -> float:
-    """A date alone stands for the whole of its day."""
-    is_end = option.name == "end_s"
-    if text is None:
-        return inf if is_end else -inf
-    text = text.strip().upper()
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise click.BadParameter(
-            f"write {text!r} year first, as 2027-01-03 or 2027-01-03T06:00 (UTC)"
-        ) from None
-    is_date = len(text) <= len(date.min.isoformat())
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() + 86_400 * (is_date and is_end)
-
-
 @click.command()
 @config_option
-@click.option("--from", "start_s", metavar="TIME", callback=_moment, help="Default: the oldest.")
-@click.option("--to", "end_s", metavar="TIME", callback=_moment, help="Default: the newest.")
+@from_option
+@to_option
 @click.option(
     "--format",
     "kind",

@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+from datetime import UTC, date, datetime
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
@@ -44,6 +46,22 @@ def _zone(_context: click.Context, _option: click.Parameter, name: str | None) -
         ) from None
 
 
+def moment_s(_context: click.Context, option: click.Parameter, text: str | None) -> float:
+    """A date alone stands for the whole of its day."""
+    is_end = option.name == "end_s"
+    if text is None:
+        return inf if is_end else -inf
+    text = text.strip().upper()
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise click.BadParameter(
+            f"write {text!r} year first, as 2027-01-03 or 2027-01-03T06:00 (UTC)"
+        ) from None
+    is_date = len(text) <= len(date.min.isoformat())
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() + 86_400 * (is_date and is_end)
+
+
 _CONFIG = {"type": click.Path(path_type=Path), "callback": _config, "help": "The station's file."}
 config_option = click.option("-c", "--config", required=True, **_CONFIG)  # type: ignore[arg-type]
 optional_config_option = click.option("-c", "--config", **_CONFIG)  # type: ignore[arg-type]
@@ -52,4 +70,18 @@ site_option = click.option(
 )
 timezone_option = click.option(
     "--timezone", metavar="ZONE", callback=_zone, help="For files that stamp local time."
+)
+from_option = click.option(
+    "--from",
+    "start_s",
+    metavar="TIME",
+    callback=moment_s,
+    help="A date or a time, in UTC. Default: the oldest.",
+)
+to_option = click.option(
+    "--to",
+    "end_s",
+    metavar="TIME",
+    callback=moment_s,
+    help="A date counts whole. Default: the newest.",
 )

@@ -40,6 +40,9 @@ class StationClock:
     def is_set(self) -> bool:
         return self.is_trusted or self._pc() > _YEAR_2025_S
 
+    def pc_s(self) -> float:
+        return self._pc()
+
     def pc_offset_s(self) -> float:
         return self._pc() - self.now_s()
 

@@ -8,11 +8,11 @@ from math import inf
 
 from edged.config import Config
 from edged.daemon import systemd
+from edged.daemon.archiving import Archiver
 from edged.daemon.lock import sole_daemon
 from edged.daemon.mqtt.publisher import Publisher
 from edged.daemon.station import Station
 from edged.daemon.status.reporter import Reporter
-from edged.daemon.upkeep import Upkeep
 from edged.errors import EdgedError
 from edged.store.writer import Store
 
@@ -34,18 +34,18 @@ class Daemon:
             stack.enter_context(sole_daemon(config.station.data_dir))
             store = stack.enter_context(closing(Store(config.station.data_dir)))
             station = Station(config, store, self._wake)
-            publisher = Publisher(config.mqtt, config.station.id, store, station.clock.latest_s)
+            publisher = Publisher(config.mqtt, config.station.id, store, station.clock)
             stack.callback(publisher.stop)
             stack.enter_context(closing(station))
-            upkeep = Upkeep(config, store, station.clock.now_s)
-            upkeep.start()
-            stack.callback(upkeep.stop)
+            archiver = Archiver(config, store, station.clock.now_s)
+            archiver.start()
+            stack.callback(archiver.stop)
             reporter = stack.enter_context(
-                closing(Reporter(config, store, station, publisher, upkeep))
+                closing(Reporter(config, store, station, publisher, archiver))
             )
             systemd.notify("READY=1")
             log.info("Station %s is running", config.station.id)
-            self._loop(station, publisher, upkeep, reporter)
+            self._loop(station, publisher, archiver, reporter)
             systemd.notify("STOPPING=1")
             station.save(now=True)  # not after an exception, when the state may be half changed
 
@@ -54,23 +54,27 @@ class Daemon:
         self._is_stopping = True
 
     def _loop(
-        self, station: Station, publisher: Publisher, upkeep: Upkeep, reporter: Reporter
+        self, station: Station, publisher: Publisher, archiver: Archiver, reporter: Reporter
     ) -> None:
         ticked_at = fed_at = -inf
         watchdog_s, era = systemd.watchdog_interval_s(), None
         while not self._is_stopping:
             self._wake.clear()
             has_read = station.take_readings()
-            if station.save():
-                publisher.wake()
+            for work in (station.save, station.revise):
+                if work():
+                    publisher.wake()
             now = time.monotonic()
             if now - ticked_at >= _TICK_S:
                 ticked_at = now
-                station.follow_engineer()
+                if station.follow_engineer():
+                    publisher.wake()
                 reporter.report()
-                # Upkeep is due at once after a new day of data, a backlog or a clock step.
-                if station.is_caught_up and era != (era := (station.day_s, station.clock.steps)):
-                    upkeep.wake()
+                # At once after a new day of data, a backlog, a revision or a clock step.
+                if station.is_caught_up and era != (
+                    era := (station.archive_era, station.clock.steps)
+                ):
+                    archiver.wake()
             # Fed from here alone, so that a pipeline or a store that hangs ends the process.
             if now - fed_at >= watchdog_s:
                 if not publisher.is_alive:
@@ -78,4 +82,4 @@ class Daemon:
                 fed_at = now
                 systemd.notify("WATCHDOG=1")
             if not has_read or station.is_caught_up:
-                self._wake.wait(min(_TICK_S, watchdog_s))
+                self._wake.wait(min(_TICK_S, watchdog_s, station.idle_s()))

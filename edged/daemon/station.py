@@ -3,59 +3,85 @@
 import logging
 import threading
 import time
+from contextlib import suppress
+from dataclasses import replace
 from math import inf
 
 from edged.config import Config
-from edged.daemon.clock import station_clock
-from edged.daemon.instruments.intake import Intake
+from edged.daemon.clock import AHEAD_S, station_clock
+from edged.daemon.handover import take_over
+from edged.daemon.instruments.intake import InstrumentState, Intake, IntakeContext
 from edged.daemon.recovery import WARM_UP_S, sent_until_s
+from edged.daemon.rerun import Rerun
+from edged.daemon.revising import RevisionTimer
+from edged.daemon.state import NOTE, StationState
 from edged.errors import EdgedError
 from edged.maintenance import LOG_NAME, Work, read_work
-from edged.messages.encoding import Message, messages
+from edged.messages.encoding import iso_time, messages
 from edged.models.library import installations
-from edged.pipeline.pipeline import Pipeline
+from edged.pipeline.pipeline import Output
 from edged.pipeline.setup import Setup, require_known_channels, station_setup
 from edged.pipeline.streams import Feed
 from edged.problems import Problem
 from edged.products import all_products
 from edged.science.days import day_of
-from edged.science.steps import Steps
-from edged.store.writer import Store, StoreError
+from edged.store.days import Days
+from edged.store.packing import pack
+from edged.store.samples import Samples
+from edged.store.writer import Changes, Store, StoreError
 from edged_drivers.transports.folder import resuming_at
 
 log = logging.getLogger(__name__)
 
 PORT_SAVE_S = 5.0  # the most that a crash can cost of samples from ports
-MOST_UNSAVED = 10_000  # messages held while the store fails: two days' worth
-_IDLE_SAVE_S = 600.0
+MOST_UNSAVED = 15_000  # messages held while the store fails: two days' worth
+_MOST_UNSAVED_RECORDS = 20_000
+_IDLE_SAVE_S = 120.0
 _RETRY_S = 2.0
 
 
 class Station:
     def __init__(self, config: Config, store: Store, wake: threading.Event) -> None:
-        self.errors: dict[str, str] = {}  # by cause, while they last
         self.work: list[Work] = []
-        self.day_s = -inf  # of the newest product
         self.commits = 0
-        self._config, self._store = config, store
-        self._messages: list[Message] = []
-        self._steps: list[Steps] = []
-        self._saved_at = time.monotonic()
+        self.archive_era = 0  # rises when the archive should be written without delay
+        self._config, self._store, self._samples = config, store, Samples(store)
+        self._errors: dict[str, Problem] = {}  # by code, while they last
+        self._changes, self._saved_at = Changes(), time.monotonic()
         self._followed = self._engineers_files()
+        self._timer, self._revised, self._day_s = RevisionTimer(), 0, -inf
 
-        state, positions = store.resume()
-        self._generation = 0
+        positions = store.positions()
+        self._generation, self._reach_s = store.generation, Days(store).reach_s()
         self._sent_s = sent_until_s(config.station.data_dir) if store.generation else {}
         if steady_s := self._sent_s.get("column"):
             positions = {
                 each.name: resuming_at(steady_s - WARM_UP_S) for each in config.instruments
             }
-        self.clock = station_clock(config, state.stepper.released_s)
-        site, feeds = config.station.site, [Feed.of(each) for each in config.instruments]
-        require_known_channels(setup := self._setup())
-        self.pipeline = Pipeline(setup, feeds, state)
+        self._state = StationState.of(store.note(NOTE))
+        self._state.instruments = {
+            each.name: self._state.instruments.get(each.name, InstrumentState())
+            for each in config.instruments
+        }
+        self.clock = station_clock(config, self._state.clock_s)
+        self._feeds = [Feed.of(each) for each in config.instruments]
+        self._setup = self._read_setup()
+        require_known_channels(self._setup)
+        self._rerun: Rerun | None = None
+        self.pipeline = self._start_rerun().pipeline  # at the start, that is the only one
+        context = IntakeContext(
+            config=config,
+            clock=self.clock,
+            wake=wake,
+            store=store,
+            changes=self._changes,
+            pipeline=lambda: self.pipeline,
+            note_new=self._note_new,
+            note_doubt=self._note_doubt,
+            reach_s=lambda: self._reach_s,
+        )
         self.intakes = [
-            Intake(each, site, positions.get(each.name, {}), self.pipeline, self.clock, wake)
+            Intake(each, context, self._state.instruments[each.name], positions.get(each.name, {}))
             for each in config.instruments
         ]
 
@@ -65,95 +91,193 @@ class Station:
 
     @property
     def cannot_store(self) -> bool:
-        return "store" in self.errors
+        return "store_failed" in self._errors
+
+    @property
+    def _is_resuming(self) -> bool:
+        return self._rerun is not None and self._rerun.pipeline is self.pipeline
 
     def problems(self) -> list[Problem]:
-        own = [Problem(f"{cause}_failed", text) for cause, text in self.errors.items()]
-        return own + self.pipeline.failures()
+        return [*self._errors.values(), *self.pipeline.failures()]
+
+    def idle_s(self) -> float:
+        """How long it has nothing to do, unless an instrument gives something."""
+        if self.cannot_store or not (self._rerun or self.is_caught_up):
+            return inf
+        return 0 if self._rerun else max(self._timer.wait_s(), 0)
 
     def take_readings(self) -> bool:
         """True if any instrument had something."""
-        if len(self._messages) > MOST_UNSAVED:  # files keep until the store works again
+        # While the store fails, files keep until it works again.
+        if self._is_resuming or len(self._changes.messages) > MOST_UNSAVED:
             return False
         has_read = any([intake.take() for intake in self.intakes])  # noqa: C419 - each must run
         stamps_s = [intake.live_stamp_s for intake in self.intakes if intake.live_stamp_s]
         if any(self.clock.check(stamp_s) for stamp_s in (*stamps_s, None)):
             self._take_clock_step()
-        output = self.pipeline.advance()
-        self._steps += output.steps
+        else:
+            self._keep(self.pipeline.advance())
+        return has_read
+
+    def revise(self) -> bool:
+        """One slice of a rerun, if one is due or under way. True if there is something to send."""
+        if self.cannot_store or not (self._rerun or (self.is_caught_up and self._timer.is_due())):
+            return False
+        commits, started = self.commits, time.thread_time()
+        self.save(now=True)
+        with suppress(StoreError):  # the next save reports it
+            if not self.cannot_store:
+                self._run_slice(self._rerun or self._start_rerun())
+                self.save(now=True)
+        self._timer.note_work(time.thread_time() - started)
+        return self.commits != commits
+
+    def save(self, *, now: bool = False) -> bool:
+        """Commit if it is time to. True if there is something new to send."""
+        if not now and time.monotonic() - self._saved_at < self._save_after_s():
+            return False
+        self._saved_at, changes, state = time.monotonic(), self._changes, self._state
+        if self.clock.is_trusted:
+            state.clock_s = self.clock.now_s()
+        if not self._is_resuming and self.pipeline.streams.horizon_s > -inf:
+            state.horizon_s = self.pipeline.streams.horizon_s
+        changes.notes[NOTE] = pack(state)
+        if is_new_file := self._generation != self._store.generation:
+            changes.positions |= {
+                (i.name, k): at for i in self.intakes for k, at in i.positions.items()
+            }
+            changes.checkpoint, self._timer = None, RevisionTimer()
+        try:
+            changed = self._store.commit(changes, self.clock.latest_s())
+        except StoreError as error:
+            text = f"nothing can be stored, so products are held back: {error}"
+            self._show(Problem("store_failed", text))
+            return False
+        self._errors.pop("store_failed", None)
+        self._generation = self._store.generation
+        changes.clear()
+        for intake in self.intakes:
+            intake.has_unsaved_samples = False
+        self.commits += bool(changed)
+        self._revised += len(changed) * bool(self._rerun)
+        day_s = max((day_of(message.time_s) for message in changed), default=-inf)
+        self.archive_era += day_s > self._day_s
+        self._day_s = max(self._day_s, day_s)
+        return bool(changed) or is_new_file
+
+    def follow_engineer(self) -> bool:
+        """Takes up what other commands have changed. True if there is something new to send."""
+        if self._followed != (followed := self._engineers_files()):
+            self._followed = followed
+            self._use(self._read_setup())
+            for intake in self.intakes:
+                if intake.has_unfit_files:
+                    intake.read_again()
+        with suppress(StoreError):
+            self._reach_s = Days(self._store).reach_s()
+            if not self._is_resuming and take_over(self._store, self.clock.latest_s()):
+                for intake in self.intakes:
+                    intake.arrivals.forget()
+                self._note_new(-inf, True)
+                self.commits += 1
+                return True
+        return False
+
+    def close(self) -> None:
+        for intake in self.intakes:
+            intake.stop()
+
+    def _save_after_s(self) -> float:
+        changes = self._changes
+        if self.cannot_store:
+            return _RETRY_S
+        is_much = sum(len(block) for _, block in changes.samples) > _MOST_UNSAVED_RECORDS
+        if changes.messages or is_much or self._generation != self._store.generation:
+            return 0
+        return (
+            PORT_SAVE_S if any(each.has_unsaved_samples for each in self.intakes) else _IDLE_SAVE_S
+        )
+
+    def _keep(self, output: Output) -> None:
+        self._changes.inputs += output.inputs
         new = [
             message
             for name, results in output.results
             for message in messages(self._config.station.id, all_products()[name], results)
             if message.time_s > self._sent_s.get(name, -inf)
         ]
-        self._messages += sorted(new, key=lambda message: message.time_s)
-        return has_read
+        self._changes.messages += sorted(new, key=lambda message: message.time_s)
 
-    def save(self, *, now: bool = False) -> bool:
-        """Commit if it is time to. True if there is something new to send."""
-        wait_s = _IDLE_SAVE_S
-        if "store" in self.errors:
-            wait_s = _RETRY_S
-        elif self._messages or self._generation != self._store.generation:
-            wait_s = 0
-        elif any(intake.has_unsaved_samples for intake in self.intakes):
-            wait_s = PORT_SAVE_S
-        if not now and time.monotonic() - self._saved_at < wait_s:
-            return False
-        self._saved_at = time.monotonic()
-        positions = {intake.name: intake.positions for intake in self.intakes}
-        try:
-            self._store.commit(self._messages, self._steps, (self.pipeline.state, positions))
-        except StoreError as error:
-            self._note("store", f"nothing can be stored, so products are held back: {error}")
-            return False
-        self._note("store", None)
-        is_new_file, self._generation = (
-            self._generation != self._store.generation,
-            self._store.generation,
-        )
-        for intake in self.intakes:
-            intake.has_unsaved_samples = False
-        saved, self._messages, self._steps = self._messages, [], []
-        self.commits += bool(saved)
-        self.day_s = max([self.day_s, *(day_of(message.time_s) for message in saved[-1:])])
-        return bool(saved) or is_new_file
+    def _start_rerun(self) -> Rerun:
+        self._timer.note_start()
+        self._rerun = Rerun(self._setup, self._feeds, self._samples, self.clock.latest_s())
+        self._timer.checkpoint_s = self._rerun.start_s if self._rerun.start_s < inf else -inf
+        return self._rerun
 
-    def follow_engineer(self) -> None:
-        """Takes up what `edged maintenance` and `edged models` have changed, between two steps."""
-        if self._followed == (followed := self._engineers_files()):
+    def _run_slice(self, rerun: Rerun) -> None:
+        if found := rerun.next_slice(min(self._state.horizon_s, self.clock.latest_s())):
+            output, self._changes.checkpoint = found
+            self._timer.checkpoint_s = max(self._timer.checkpoint_s, rerun.until_s)
+            self._keep(output)
             return
-        self._followed = followed
-        self.pipeline.use(self._setup())
+        pipeline = rerun.finish()
+        pipeline.streams.take_over(self.pipeline.streams)
+        was_resuming, self.pipeline = self._is_resuming, pipeline
+        self._keep(pipeline.advance())
+        self.save(now=True)
+        for feed in self._feeds if was_resuming else ():
+            pipeline.streams.note_read(feed.name, -inf)
+        if self._revised:
+            log.info(
+                "%d products from %s on are new or revised", self._revised, iso_time(rerun.start_s)
+            )
+            self.archive_era += 1
+        self._rerun, self._revised = None, 0
 
-    def close(self) -> None:
-        for intake in self.intakes:
-            intake.stop()
+    def _note_new(self, time_s: float, is_late: bool) -> None:
+        if self._rerun and not self._is_resuming and time_s < self._rerun.until_s:
+            self._rerun, is_late = None, True
+        self._timer.note_new(time_s, is_late=is_late)
+
+    def _note_doubt(self, time_s: float) -> None:
+        self._use(self._read_setup())
+        with suppress(StoreError):
+            self._samples.outdate(time_s)
+        self._note_new(time_s, True)
+
+    def _use(self, setup: Setup) -> None:
+        self._setup = setup
+        self.pipeline.use(setup)
+        if self._rerun:
+            self._rerun.pipeline.use(setup)
 
     def _engineers_files(self) -> object:
         data_dir = self._config.station.data_dir
         paths = [data_dir / LOG_NAME, *installations(data_dir)]
         return [(path, path.stat().st_mtime_ns) for path in paths if path.exists()]
 
-    def _setup(self) -> Setup:
+    def _read_setup(self) -> Setup:
+        self._errors.pop("maintenance_failed", None)
+        self._errors.pop("models_failed", None)
         try:
             self.work = read_work(self._config.station.data_dir)
-            self._note("maintenance", None)
         except (EdgedError, OSError) as error:
-            self._note("maintenance", str(error))
+            self._show(Problem("maintenance_failed", str(error)))
         setup = station_setup(self._config, self.work)
-        self._note("models", "; ".join(setup.library.problems) or None)
-        return setup
+        if setup.library.problems:
+            self._show(Problem("models_failed", "; ".join(setup.library.problems)))
+        return replace(setup, doubted_s=self._state.doubted_s())
 
     def _take_clock_step(self) -> None:
         log.warning("The PC's clock has stepped, and the daemon now follows it")
+        self.save(now=True)
+        with suppress(StoreError):
+            self._samples.keep_apart_after(self.clock.now_s() + AHEAD_S)
+            self._timer, self._day_s = RevisionTimer(), -inf
+            self.pipeline = self._start_rerun().pipeline
         for intake in self.intakes:
             intake.read_again()
 
-    def _note(self, cause: str, error: str | None) -> None:
-        if error:
-            self.errors[cause] = error
-            log.error("%s", error)
-        elif self.errors.pop(cause, None):
-            log.info("The %s trouble is over", cause)
+    def _show(self, problem: Problem) -> None:
+        self._errors[problem.code] = problem
+        log.error("%s", problem.text)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby
 from math import isnan
@@ -16,6 +16,8 @@ from edged.science.flags import Flag, Input, words
 from edged_drivers.blocks import Floats
 
 SCHEMA = 1
+REVISED = "/revised"  # after a product's topic
+_REVISION = b'"revision":%d,'
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,12 @@ class Message:
     flags: int
     inputs: int
     model_sha256: str | None
+    revision: int = 0
+
+    def revised(self, revision: int) -> "Message":
+        """The same values under another number."""
+        payload = self.payload.replace(_REVISION % self.revision, _REVISION % revision, 1)
+        return replace(self, payload=payload, revision=revision)
 
 
 def iso_time(time_s: float) -> str:
@@ -47,13 +55,14 @@ def messages(station: str, product: Product, results: Results) -> Iterator[Messa
         for variable in product.variables
     ]
     heads = (results.time_s, results.window_start_s, results.usable, results.flags, results.inputs)
-    rows = zip(*(column.tolist() for column in heads), strict=True)
-    for row, (time_s, start_s, usable, flags, inputs) in enumerate(rows):
+    rows = zip(*(column.tolist() for column in (*heads, results.revisions())), strict=True)
+    for row, (time_s, start_s, usable, flags, inputs, revision) in enumerate(rows):
         body = {
             "schema": SCHEMA,
             "station": station,
             "product": product.name,
             "time": iso_time(time_s),
+            "revision": revision,
             "window_start": iso_time(start_s),
             "model": named_model,
             "inputs": words(Input, inputs),
@@ -62,7 +71,7 @@ def messages(station: str, product: Product, results: Results) -> Iterator[Messa
         }
         for name, always, values in columns:
             body[name] = values[row] if usable or always else None
-        yield Message(product.name, time_s, _dumps(body), usable, flags, inputs, sha256)
+        yield Message(product.name, time_s, _dumps(body), usable, flags, inputs, sha256, revision)
 
 
 def _dumps(value: Any) -> bytes:
@@ -95,7 +104,8 @@ def results_of(product: Product, stored: Iterable[Message]) -> list[Results]:
 
     def setting(pair: tuple[Message, Any]) -> tuple[ModelStamp | None, list[Any]]:
         message, body = pair
-        model = body["model"] and ModelStamp(**body["model"], sha256=message.model_sha256 or "")
+        named = body["model"]
+        model = named and ModelStamp(named["name"], named["version"], message.model_sha256 or "")
         return model, [body[axis.name] for axis in product.axes]
 
     return [_results(product, *key, run) for key, run in groupby(parsed, setting)]
@@ -129,6 +139,7 @@ def _results(
         usable=np.array([message.usable for message in heads], np.bool_),
         flags=np.array([message.flags for message in heads]),
         inputs=np.array([message.inputs for message in heads]),
+        revision=np.array([message.revision for message in heads]),
         values=values,
         axes=axes,
         model=model,

@@ -40,6 +40,7 @@ def _product(product: Product) -> Schema:
         "station": {"type": "string"},
         "product": {"const": product.name},
         "time": _TIME | {"description": "End of the period, in UTC"},
+        "revision": {"type": "integer", "minimum": 0, "description": "The highest is the best"},
         "window_start": _TIME | {"description": "Start of the period, in UTC"},
         "model": model | {"type": ["object", "null"]},
         "inputs": _words(Input),

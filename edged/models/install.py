@@ -68,8 +68,9 @@ def _require_same_interface(model: Model) -> None:
         raise ModelError(f"{model.folder}: its feature_set is none of {', '.join(shipped)}")
     lacking = [key for key in known if key not in manifest]
     # The radiometer's products can do without any parameter.
-    for table in ("inputs", "outputs", *["parameters"] * ("takes" not in known)):
-        lacking += [f"{table}.{key}" for key in known[table] if key not in manifest[table]]
+    for table in ("inputs", "outputs", "parameters"):
+        if table != "parameters" or "takes" not in known:
+            lacking += [f"{table}.{key}" for key in known[table] if key not in manifest[table]]
     if lacking := [key for key in lacking if key not in _OPTIONAL]:
         raise ModelError(f"{model.folder}: its manifest lacks {', '.join(lacking)}")
     if "takes" in known:

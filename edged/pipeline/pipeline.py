@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from math import inf
 
@@ -15,29 +15,42 @@ from edged.pipeline.schedule import Schedule
 from edged.pipeline.setup import Setup
 from edged.pipeline.state import State
 from edged.pipeline.stepper import Stepper
-from edged.pipeline.streams import Feed, Streams
+from edged.pipeline.streams import INSTANT_S, Feed, Streams
 from edged.pipeline.trends import DayMeans
 from edged.problems import Problem
 from edged.products import all_products
-from edged.products.product import Product, Results, as_published
-from edged.products.recent_weather import RecentWeather
+from edged.products.product import Product, Results, as_published, rows_of
+from edged.products.recent_weather import RECENT_S, RecentWeather
+from edged.retrieval import calibration
 from edged.retrieval.faults import lasting_faults
 from edged.retrieval.retrieval import retrieve
 from edged.science.channels import ChannelMismatch
+from edged.science.days import DAY_S
+from edged.science.flags import Flag
 from edged.science.inputs import on_channels
+from edged.science.screening.corrections import as_configured
 from edged.science.steps import Steps
 from edged_drivers.blocks import Block, Floats
-from edged_drivers.samples import Surface
+from edged_drivers.samples import Brightness, Forecast, Surface, ZenithDelay
 
 log = logging.getLogger(__name__)
 
+LEAD_IN_S = RECENT_S + 2 * DAY_S  # of older data that a result can rest on
+FORECAST_LEAD_IN_S = calibration.MEMORY_S + 8 * DAY_S  # with the runs and delays that it rests on
+# Not every radiometer gives these: its models must list the product named.
+_RESTS_ON = {
+    "column": "column",
+    "humidity_profile": "humidity_profile",
+    "stability": "humidity_profile",
+}
 _MOST_STEPS_AT_ONCE = 480  # bounds the memory of the windows
 
 
 @dataclass
 class Output:
     results: list[tuple[str, Results]] = field(default_factory=list)  # as published, by product
-    steps: list[Steps] = field(default_factory=list)
+    # Steps, ten-minute means, delays and runs: enough to make nearly all products again.
+    inputs: list[Block] = field(default_factory=list)
 
 
 class Pipeline:
@@ -51,7 +64,10 @@ class Pipeline:
         *,
         complete: bool = False,
     ) -> None:
+        # The others are only worked through for what they leave in the state.
+        self.wanted_s = (-inf, inf)  # results with start < time <= end
         self.state = state = state or State()
+        self._arrived: list[Block] = []
         self.streams = Streams(feeds, state.streams, complete=complete)
         self._stepper = Stepper(
             setup.site, self.streams, state.stepper, self._channels_for, setup.settings
@@ -77,15 +93,42 @@ class Pipeline:
         """Records with finite times, in any order. Raises ChannelMismatch."""
         if not len(block):
             return
+        if isinstance(block, Steps) and self._setup.is_configured:
+            block = as_configured(block, self._setup.settings)
+        elif type(block) is Surface:
+            block = self.state.series.rain.with_amounts(name, block)
         self._stepper.add(name, block)
-        self._schedule.add(block)
+        if isinstance(block, ZenithDelay | Forecast):
+            self._arrived.append(self._schedule.add(block))
         if isinstance(block, Surface):
             self.state.series.add(name, block)
         self.streams.note_records(name, block)
 
+    def closed_s(self, name: str, block: Block) -> float:
+        """An older record of this kind and instrument could change what has been given out."""
+        closed_s = self._stepper.closed_s(name, block.kind)
+        if isinstance(block, Surface):
+            return max(closed_s, self.state.series.closed_s + INSTANT_S)
+        if isinstance(block, ZenithDelay | Forecast):
+            return max([closed_s, *self.state.schedule.published_s.values()]) + INSTANT_S
+        return closed_s
+
+    def require_fit(self, block: Block) -> None:
+        """Raises ChannelMismatch for spectra that no model takes."""
+        if isinstance(block, Brightness):
+            self._models_for(block.frequency_ghz)
+
+    def leave_out_products(self) -> None:
+        """The hourly and daily ones, for a caller that wants only their inputs."""
+        self._scheduled = {}
+
+    def settle(self, until_s: float) -> None:
+        """The steps up to that time have closed before, so nothing is waited for."""
+        self._stepper.settled_s = until_s
+
     def advance(self) -> Output:
         """Everything that may close now. A product that fails costs only itself."""
-        output = Output()
+        output, self._arrived = Output(inputs=self._arrived), []
         for closed in self._stepper.close_followers():
             self._make_all(output, closed)
         for steps in self._stepper.close_steps():
@@ -93,18 +136,30 @@ class Pipeline:
                 self._retrieve(output, steps[first : first + _MOST_STEPS_AT_ONCE])
         if series := self.state.series.close(self.streams):
             self._schedule.add_series(series)
+            output.inputs.append(series)
         for product, record in self._schedule.due(self._scheduled):
             self._make(output, product, record)
+        output.inputs = list(filter(None, (b.between(*self.wanted_s) for b in output.inputs)))
         return output
+
+    def lead_in_s(self) -> float:
+        """How much older data it must be given for its results to be those of the whole record."""
+        may_have_runs = any(
+            Forecast.kind in feed.kinds or not feed.kinds for feed in self.streams.feeds
+        )
+        return FORECAST_LEAD_IN_S if may_have_runs else LEAD_IN_S
 
     def products(self) -> list[Product]:
         """Those that these instruments and models can give."""
         kinds = {kind for feed in self.streams.feeds for kind in feed.kinds}
+        listed = {name for model in self.models()[:2] for name in model.manifest["products"]}
+        lacking = {name for name, basis in _RESTS_ON.items() if basis not in listed}
         return [
             product
             for name, product in all_products().items()
-            if product.made_from is not RecentWeather
-            or (name in self._scheduled and kinds >= set(product.needs))
+            if kinds >= set(product.needs)
+            and name not in lacking
+            and (product.made_from is not RecentWeather or name in self._scheduled)
         ]
 
     def models(self) -> list[Model]:
@@ -125,7 +180,8 @@ class Pipeline:
         return [Problem("product_failed", text, name) for name, text in self._failures.items()]
 
     def lasting_faults(self) -> list[Problem]:
-        return lasting_faults(self.state.retrieval, self._setup.settings.excluded_ghz)
+        found = lasting_faults(self.state.retrieval, self._setup.settings.excluded_ghz)
+        return found + self.state.series.rain.problems()
 
     def _models_for(self, have_ghz: Floats) -> RadiometerModels:
         return self._radiometer_models(tuple(have_ghz.tolist()))
@@ -134,7 +190,7 @@ class Pipeline:
         return self._models_for(have_ghz).frequency_ghz
 
     def _retrieve(self, output: Output, steps: Steps) -> None:
-        output.steps.append(steps)  # the measurements are kept, whatever becomes of the rest
+        output.inputs.append(steps)  # the measurements are kept, whatever becomes of the rest
         self._schedule.note_steps(float(steps.time_s[-1]))
         with self._isolating("the retrieval"):
             models, surroundings = (
@@ -143,8 +199,12 @@ class Pipeline:
             )
             steps = on_channels(steps, models.frequency_ghz)
             retrieval = retrieve(self.state.retrieval, steps, models, surroundings)
-            output.steps[-1] = retrieval.measured
-            self._make_all(output, retrieval)
+            output.inputs[-1] = retrieval.measured
+            start_s, end_s = self.wanted_s
+            if steps.time_s[-1] > start_s and steps.time_s[0] <= end_s:
+                self._make_all(output, retrieval)
+            elif steps.time_s[-1] > start_s - 3600:  # a GNSS column is set beside these
+                self._make(output, all_products()["column"], retrieval)
             self.state.trends.add_steps(retrieval.steps)
 
     def _make_all(self, output: Output, source: object) -> None:
@@ -155,9 +215,17 @@ class Pipeline:
     def _make(self, output: Output, product: Product, source: object) -> None:
         with self._isolating(product.name):
             if (results := product.compute(source)) and len(results.time_s):
-                output.results.append((product.name, as_published(product, results)))
+                if wanted := self._wanted(results):
+                    output.results.append((product.name, as_published(product, wanted)))
                 self._schedule.note_results(product, results)
                 self.state.trends.note_results(product, results)
+
+    def _wanted(self, results: Results) -> Results | None:
+        for start_s, end_s in self._setup.doubted_s:
+            doubted = (results.time_s > start_s) & (results.window_start_s < end_s)
+            results = replace(results, flags=results.flags | doubted * int(Flag.TIME_IN_DOUBT))
+        first, last = np.searchsorted(results.time_s, self.wanted_s, side="right")
+        return rows_of(results, slice(first, last)) if first < last else None
 
     @contextmanager
     def _isolating(self, name: str) -> Iterator[None]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from math import inf
 from typing import Any
 
+import numpy as np
+
 from edged.models.runner import Model
 from edged.pipeline.streams import INSTANT_S, Streams
 from edged.products import all_products
@@ -21,7 +23,7 @@ from edged.science.steps import STEP_S
 from edged_drivers.blocks import Block
 from edged_drivers.samples import Forecast, Surface, ZenithDelay
 
-COLUMN_WAIT_S = 2 * 3600  # a GNSS column waits this long for the radiometer's
+COLUMN_WAIT_S = 180  # a GNSS column waits this long for the radiometer's
 _COLUMNS_KEPT_S = 12 * 3600
 _LONGEST_WAIT_S = 2 * DAY_S  # of a product for its inputs, as for daily GNSS solutions
 
@@ -39,17 +41,18 @@ class ScheduleState:
 class Schedule:
     def __init__(self, site: Site, streams: Streams, state: ScheduleState) -> None:
         self._site, self._streams, self._state = site, streams, state
-        self._has_gnss = any("gnss" in feed.kinds for feed in streams.feeds)
         self._asked: dict[str, tuple[object, ...]] = {}
         self._arrivals = 0
 
-    def add(self, block: Block) -> None:
-        """Delays and forecasts, as they arrive. Other kinds are passed over."""
+    def add(self, block: ZenithDelay | Forecast) -> Block:
+        """As they arrive. Gives what is now known for their times."""
+        self._arrivals += 1
         if isinstance(block, ZenithDelay):
             self._state.delays.add(block)
-        elif isinstance(block, Forecast):
-            self._state.forecasts.blocks = [merged_runs([*self._state.forecasts.blocks, block])]
-        self._arrivals += isinstance(block, ZenithDelay | Forecast)
+            return block.in_time_order()
+        runs = merged_runs([*self._state.forecasts.blocks, block])
+        self._state.forecasts.blocks = [runs]
+        return runs[np.isin(runs.time_s, block.time_s)]
 
     def add_series(self, series: Surface) -> None:
         self._state.surface.add(series)
@@ -60,7 +63,7 @@ class Schedule:
     def note_results(self, product: Product, results: Results) -> None:
         """Before they are rounded."""
         self._state.published_s[product.name] = float(results.time_s[-1])
-        if product.name == "column" and self._has_gnss:
+        if product.name == "column":
             columns = VapourColumns(time_s=results.time_s, iwv_kg_m2=results.values["iwv_kg_m2"])
             self._state.columns.add(columns[results.usable])
 
@@ -108,7 +111,7 @@ class Schedule:
             until_s = (until_s // STEP_S + 1) * STEP_S
         until_s = min(until_s, streams.passed_s(kinds, kinds), streams.horizon_s - INSTANT_S)
         awaits_columns = "vapour_columns" in kinds and streams.newest_s(["gnss"]) > -inf
-        awaits_columns &= not streams.has_ended
+        awaits_columns &= not streams.complete
         if awaits_columns and streams.is_within("radiometer", kinds, COLUMN_WAIT_S):
             return min(until_s, self._state.columns_until_s)
         return until_s

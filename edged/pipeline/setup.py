@@ -1,5 +1,6 @@
 """What decides a station's products, besides its samples."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 from math import inf
@@ -24,6 +25,8 @@ class Setup:
     site: Site
     library: Library
     settings: RadiometerSettings = field(default_factory=RadiometerSettings)
+    is_configured: bool = False  # or else an archive's steps keep the settings that they have
+    doubted_s: Sequence[Sequence[float]] = ()  # start and end of times whose stamps may be wrong
 
 
 def station_setup(
@@ -36,9 +39,12 @@ def station_setup(
         excluded_ghz=channels.exclude_ghz,
         offsets=tuple((o.since.timestamp(), o.frequency_ghz, o.add_k) for o in channels.offset),
         maintenance_s=tuple((each["start_s"], each["stop_s"] or inf) for each in work),
+        self_calibration=channels.self_calibration,
         calibrated_s=tuple(w["start_s"] for w in work if w["kind"] == "calibration"),
     )
-    return Setup(station.site, Library(station.site, station.data_dir, tried), settings)
+    return Setup(
+        station.site, Library(station.site, station.data_dir, tried), settings, is_configured=True
+    )
 
 
 def require_known_channels(setup: Setup) -> None:

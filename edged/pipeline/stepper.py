@@ -1,7 +1,7 @@
 """Holds samples until their step may close, and joins the instruments' steps."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from math import inf
 from typing import Any, TypeVar
@@ -12,7 +12,15 @@ from edged.pipeline.lane import Lane
 from edged.pipeline.streams import Streams
 from edged.science.channels import ChannelMismatch, listed
 from edged.science.flags import ChannelFlag, Flag
-from edged.science.inputs import FOLLOWERS, Columns, Follower, holds_more, on_channels, steps_of
+from edged.science.inputs import (
+    FIELDS,
+    FOLLOWERS,
+    Columns,
+    Follower,
+    has_number,
+    on_channels,
+    steps_of,
+)
 from edged.science.periods import Periods, at_times
 from edged.science.recent import Recent
 from edged.science.screening.radiometer import RadiometerSettings, radiometer_steps
@@ -25,6 +33,7 @@ LATE_RADIOMETER_S = 2 * 86_400  # how long the others' samples and steps are kep
 
 S = TypeVar("S", bound=RadiometerSteps)
 
+_FROM_FOLLOWERS = int(Flag.RAIN | Flag.RADAR_PRECIPITATION | Flag.STRONG_ECHO_ALOFT)
 _AWAITED = [follower.kind for follower in FOLLOWERS if follower.is_awaited]
 
 
@@ -57,6 +66,8 @@ class Stepper:
         settings: RadiometerSettings,
     ) -> None:
         self.channels_for, self.settings = channels_for, settings
+        # Steps close up to here without waiting: all of a replay's, or those that closed before.
+        self.settled_s = inf if streams.complete else -inf
         self._site, self._streams, self._state = site, streams, state
 
     def add(self, name: str, block: Block) -> None:
@@ -78,6 +89,14 @@ class Stepper:
                     lane.samples, lane.steps = Recent(), Recent()
                 lane.hold(samples)
 
+    def closed_s(self, name: str, kind: str) -> float:
+        """An older sample of this instrument would have belonged to a step that has closed."""
+        state = self._state
+        own = state.followers.get(kind, {}).get(name)
+        if kind in (Brightness.kind, Housekeeping.kind):
+            own = state.radiometer
+        return max(state.released_s, own.closed_s if own else -inf)
+
     def close_followers(self) -> list[Block]:
         """The new steps of each instrument but the radiometer."""
         closed = []
@@ -93,24 +112,25 @@ class Stepper:
     def close_steps(self) -> Iterator[Steps]:
         """The next steps, from instruments or from an archive. Each time comes once."""
         state, streams = self._state, self._streams
-        until_s = streams.passed_s([Housekeeping.kind], [Brightness.kind])
+        settled_s = min(self.settled_s, streams.horizon_s)
+        until_s = max(streams.passed_s([Housekeeping.kind], [Brightness.kind]), settled_s)
         self._close_radiometer(min(self._own_pace_s(state.radiometer), until_s))
-        until_s = streams.passed_s(_AWAITED, [Brightness.kind])
-        joined = [self._join(piece) for piece in _take(state.unjoined, until_s)]
-        archived = [
-            old[holds_more(old, joined)] for old in _take(state.archived, streams.horizon_s)
-        ]
-        for piece in _by_channels([*archived, *joined]):
+        until_s = max(streams.passed_s(_AWAITED, [Brightness.kind]), settled_s)
+        new = [self._join(steps_of(**piece.arrays())) for piece in _take(state.unjoined, until_s)]
+        archived = [self._join(piece) for piece in _take(state.archived, settled_s)]
+        for piece in _by_channels([*(_over(archived, each) for each in new), *archived]):
             if steps := piece.between(state.released_s, inf):
                 state.released_s = float(steps.time_s[-1])
                 yield steps
+        for lanes in state.followers.values() if new or archived else ():
+            for lane in lanes.values():
+                lane.steps.keep_after(state.released_s)
 
     def _lanes(self, follower: Follower) -> list[Lane]:
         return self._streams.by_preference(self._state.followers.get(follower.kind, {}))
 
     def _own_pace_s(self, lane: Lane) -> float:
-        horizon_s = self._streams.horizon_s
-        return horizon_s if self._streams.complete else min(lane.newest_s, horizon_s)
+        return min(max(lane.newest_s, self.settled_s), self._streams.horizon_s)
 
     def _allow_for_exchange(self, block: Brightness) -> None:
         """Samples on other channels end the steps of those before them."""
@@ -148,29 +168,57 @@ class Stepper:
             state.unjoined.append(steps)
             state.stepped_s, state.sampled_s = float(ends_s[-1]), max([state.sampled_s, *sampled_s])
 
-    def _join(self, spectra: RadiometerSteps) -> Steps:
-        columns, flags = spectra.columns(), spectra.flags.copy()
+    def _join(self, steps: Steps) -> Steps:
+        """What the other instruments have comes before what the steps hold already."""
+        columns, flags = steps.columns(), steps.flags.copy()
         for follower in FOLLOWERS:
-            for lane in self._lanes(follower):
-                for name, values in _columns_at(follower, lane, spectra).items():
-                    if name == "flags":
-                        flags |= values
-                    else:
-                        before = columns.get(name, values)
-                        columns[name] = np.where(np.isnan(before), values, before)
-        quality = spectra.quality_flag.copy()
+            for lane in reversed(self._lanes(follower)):
+                found = _columns_at(follower, lane, steps)
+                flags |= found.pop("flags", 0)
+                columns |= {name: _or_else(values, columns[name]) for name, values in found.items()}
+        quality = steps.quality_flag.copy()
         quality[flags & Flag.RAIN > 0] |= int(ChannelFlag.RAIN_DETECTED)
         columns |= {"flags": flags, "quality_flag": quality}
-        return steps_of(frequency_ghz=spectra.frequency_ghz, **columns)
+        return steps_of(frequency_ghz=steps.frequency_ghz, **columns)
+
+
+def _over(archived: Sequence[Steps], new: Steps) -> Steps:
+    """The radiometer's new steps, with what else an archive has for them.
+
+    A step is left to the archive where that has more of the radiometer's samples.
+    """
+    for old in archived:
+        if np.isin(new.time_s, old.time_s).any():
+            was = {
+                name: at_times(values, old.time_s, new.time_s, FIELDS[name].missing)
+                for name, values in on_channels(old, new.frequency_ghz).columns().items()
+                if name in FIELDS
+            }
+            names = (name for follower in FOLLOWERS for name in follower.fields)
+            kept = {name: _or_else(getattr(new, name), was[name]) for name in names}
+            is_filled = np.any(
+                [has_number(kept[n]) & ~has_number(getattr(new, n)) for n in kept], axis=0
+            )
+            kept["flags"] = np.where(
+                is_filled, new.flags | was["flags"] & _FROM_FOLLOWERS, new.flags
+            )
+            new = replace(new, **kept)[new.samples >= was["samples"]]
+    return new
+
+
+def _or_else(values: Floats, fallback: Floats) -> Any:
+    """Row by row."""
+    return np.where(has_number(values).reshape(-1, *[1] * (values.ndim - 1)), values, fallback)
 
 
 def _columns_at(follower: Follower, lane: Lane, spectra: RadiometerSteps) -> Columns:
     """An overdue instrument's last, unfinished step is used too, as a replay would use it."""
     end_s = spectra.time_s
-    parts: list[Any] = [closed] if (closed := lane.steps.take_before(end_s[-1] + 1)) else []
+    closed = lane.steps.joined()
+    parts: list[Any] = [closed.between(end_s[0] - 1, end_s[-1])] if closed else []
     if (held := lane.samples.joined()) and held.time_s[0] < end_s[-1]:
         parts.append(follower.step(held[held.time_s < end_s[-1]]))
-    if not parts:
+    if not any(parts):
         return {}
     steps = parts[0].join(parts)
     if _channels(steps):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self, TypeVar
 
 from edged.science.steps import STEP_S
 from edged_drivers.blocks import Block
+from edged_drivers.samples import Surface
 
 if TYPE_CHECKING:
     from edged.config import Instrument
@@ -25,10 +26,11 @@ class Feed:
     name: str
     kinds: tuple[str, ...]
     wait_s: float
+    is_slow: bool = False  # as a rule its data comes far later than it is waited for
 
     @classmethod
     def of(cls, instrument: "Instrument") -> Self:
-        return cls(instrument.name, instrument.driver.kinds, instrument.wait_s)
+        return cls(instrument.name, instrument.driver.kinds, instrument.wait_s, instrument.is_slow)
 
 
 @dataclass
@@ -47,6 +49,7 @@ class Streams:
         self.feeds = feeds
         self.complete = complete
         self.has_ended = False
+        self.slow = {feed.name for feed in feeds if feed.is_slow}  # waiting for these is in vain
         self._state = state
         self._waiting_from_s = {feed.name: -inf for feed in feeds}
         # How far each kind had come at an instrument's last two reads. The older one judges
@@ -63,12 +66,17 @@ class Streams:
         """Whether to take this instrument's next reading now, so that a backlog merges by time."""
         return self._waiting_from_s[name] in (inf, self.horizon_s)
 
+    def take_over(self, other: "Streams") -> None:
+        """Go on reading where another pipeline has come to."""
+        self._waiting_from_s, self._seen, self.slow = other._waiting_from_s, other._seen, other.slow
+
     def note_records(self, name: str, block: Block) -> None:
         if not len(block):
             return
         newest_s = self._state.newest_s.setdefault(name, {})
-        newest_s[block.kind] = max(newest_s.get(block.kind, -inf), float(block.time_s.max()))
-        self._state.first_s.setdefault(block.kind, float(block.time_s.min()))
+        kind = Surface.kind if isinstance(block, Surface) else block.kind  # its means too
+        newest_s[kind] = max(newest_s.get(kind, -inf), float(block.time_s.max()))
+        self._state.first_s.setdefault(kind, float(block.time_s.min()))
 
     def end(self) -> None:
         """A replay has read everything: let the step of its last record close."""
@@ -84,7 +92,8 @@ class Streams:
             self._seen[name].append({kind: self.newest_s([kind]) for kind in self._kinds})
 
     def newest_s(self, kinds: Collection[str]) -> float:
-        return max((newest_s for _, newest_s in self._of(kinds)), default=-inf)
+        by_kind = self._state.newest_s.values()
+        return max((own[kind] for own in by_kind for kind in kinds if kind in own), default=-inf)
 
     def newest_from_s(self, name: str, kind: str) -> float:
         return self._state.newest_s.get(name, {}).get(kind, -inf)
@@ -99,6 +108,7 @@ class Streams:
             newest_s
             for feed, newest_s in (() if self.complete else self._of(kinds))
             if self._lag_s(feed, newest_s, leaders) <= feed.wait_s
+            and (feed.name not in self.slow or feed.kinds[0] in leaders)
         ]
         return min([self.horizon_s, *awaited_s])
 

@@ -47,6 +47,10 @@ class Results:
     values: Mapping[str, Floats]  # one row a time; NaN is published as null
     axes: Mapping[str, Floats] = field(default_factory=dict)
     model: ModelStamp | None = None
+    revision: Integers | None = None  # of results that were stored; else all are 0
+
+    def revisions(self) -> Integers:
+        return np.zeros(len(self.time_s), int) if self.revision is None else self.revision
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +78,7 @@ def rows_of(results: Results, rows: slice | Booleans) -> Results:
         usable=results.usable[rows],
         flags=results.flags[rows],
         inputs=results.inputs[rows],
+        revision=results.revisions()[rows],
         values={name: values[rows] for name, values in results.values.items()},
     )
 

@@ -1,9 +1,10 @@
 """Recorded files of any format, fed to a pipeline in the order of their records' times."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from itertools import compress
@@ -13,17 +14,19 @@ from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from edged.archive.reader import ARCHIVE
+from edged.identity import origin_at
 from edged.pipeline.streams import Feed, Streams
 from edged.science.channels import ChannelMismatch
 from edged.science.site import Site
 from edged_drivers.blocks import Block
 from edged_drivers.driver import Format, Origin, Settings
-from edged_drivers.errors import PassedOver
+from edged_drivers.errors import DriverError, PassedOver, plainly
 from edged_drivers.registry import driver_names, load_driver
 from edged_drivers.samples import Radar
 from edged_drivers.stamps import believable
-from edged_drivers.transports.files import FileReader
+from edged_drivers.transports.files import FileReader, since
 from edged_drivers.transports.merge import FileQueue
+from edged_drivers.transports.overlaps import OneRadiometer
 from edged_drivers.transports.watch import Watcher
 
 if TYPE_CHECKING:
@@ -53,10 +56,14 @@ class Recordings:
         self._progress = progress
         self._queue = FileQueue()
         self._feed_of: dict[FileReader, Feed] = {}
+        self._background: set[FileReader] = set()
+        self._radiometer = OneRadiometer()
+        self._span_s = (-inf, inf)
+        self.newest_s = -inf  # of the records so far, but for the background's
 
         def origin(settings: Settings) -> Origin:
             zoned = replace(settings, timezone=timezone or settings.timezone)
-            return Origin(settings=zoned, position_deg=(site.latitude, site.longitude))
+            return origin_at(site, zoned)
 
         owners: list[_Owner] = [(Feed("archive", (), 0), (ARCHIVE,), origin(Settings()))]
         owners += [
@@ -65,25 +72,67 @@ class Recordings:
         for name in driver_names():
             driver = load_driver(name)
             owners.append((Feed(f"({name})", driver.kinds, 0), driver.formats, origin(Settings())))
-        self._look_at(_files_in(paths), owners)
+        self._owners = owners
+        self._look_at(self._files_in(paths))
+        self.first_s = min((reader.next_s for reader in self._feed_of), default=inf)
+
+    @property
+    def feeds(self) -> list[Feed]:
         used = set(self._feed_of.values())
-        self.feeds = [feed for feed, _, _ in owners if feed in used]
+        return [feed for feed, _, _ in self._owners if feed in used]
+
+    @property
+    def has_more(self) -> bool:
+        """But for the background."""
+        return not self._feed_of.keys() <= self._background
+
+    def add_background(self, paths: Iterable[Path]) -> None:
+        """Archive files that supply what came before the recordings, and what they lack."""
+        feed, formats, origin = self._owners[0]
+        for path in paths:
+            reader = FileReader(path, dict.fromkeys(formats, origin))
+            with suppress(DriverError, OSError):  # writing that day will name it
+                reader.look()
+                self._feed_of[reader] = feed
+                self._background.add(reader)
+
+    def keep_to(self, start_s: float, end_s: float) -> None:
+        """Only records in that span are read. A file ends where the second after it starts."""
+        self._span_s, earlier = (start_s, end_s), Counter[object]()
+        for reader in sorted(self._feed_of, key=lambda reader: -reader.next_s):
+            series = reader.format, re.sub(r"\d", "", reader.path.name)
+            earlier[series] += reader.next_s < start_s
+            if reader.next_s > end_s or earlier[series] > 2:
+                del self._feed_of[reader]
 
     def feed(self, add: Callable[[str, Block], None], streams: Streams) -> Iterator[None]:
         """Pauses after each few hours of data, and after the end, for the caller to advance."""
         files = len(self._feed_of)
+        for reader in self._feed_of:
+            self._queue.add(reader)
         while self._feed_of:
             for reader in self._queue.batch():
                 self._read(reader, add)
             if self._feed_of:
-                for feed in self.feeds:
+                for feed in streams.feeds:
                     streams.note_read(feed.name, self._queue.waiting_from_s)
             else:
                 streams.end()
             yield
             self._progress(f"Read {files - len(self._feed_of):,} of {files:,} files")
 
-    def _look_at(self, paths: list[Path], owners: Sequence[_Owner]) -> None:
+    def _files_in(self, paths: Iterable[Path]) -> list[Path]:
+        files: list[Path] = []
+        for path in paths:
+            watcher = Watcher(path)
+            files += map(Path, watcher.new_files()) if path.is_dir() else [path]
+            for error in watcher.unreadable.values():
+                log.warning("%s", plainly(error))
+                self.counts["unreadable folder"] += 1
+        return list(dict.fromkeys(files))
+
+    def _look_at(self, paths: list[Path]) -> None:
+        owners = self._owners
         homes = [origin.settings.path and origin.settings.path.resolve() for _, _, origin in owners]
         claims = cache(lambda at_home: _claims(owners, at_home))
         latest: dict[str, Format | None] = {}
@@ -97,24 +146,32 @@ class Recordings:
                 if reader.next_s == inf:
                     raise PassedOver("it holds no records with a time")
                 self._feed_of[reader] = feeds[reader.format]
-                self._queue.add(reader)
             self._progress(f"Looked at {number + 1:,} of {len(paths):,} files")
 
     def _read(self, reader: FileReader, add: Callable[[str, Block], None]) -> None:
-        name = self._feed_of[reader].name
         with self._reporting(reader):
-            for block in reader.read():
-                add(name, believable(block))
-                if isinstance(block, Radar) and not block.measured().any():
-                    log.warning("%s: off the zenith, or its transmitter is dead", reader.path)
+            self._add(reader, reader.read(), add)
             if damaged := reader.new_damage():
                 log.warning("%s: skipped damage or wrong stamps, %d times", reader.path, damaged)
             if reader.next_s == inf:
-                for block in reader.finish():
-                    add(name, believable(block))
-                self.counts["read"] += 1
+                self._add(reader, reader.finish(), add)
+                self.counts["read"] += reader not in self._background
+            elif reader.next_s > self._span_s[1]:
+                reader.next_s = inf
         if reader.next_s == inf:
             del self._feed_of[reader]
+
+    def _add(
+        self, reader: FileReader, blocks: list[Block], add: Callable[[str, Block], None]
+    ) -> None:
+        self._radiometer.require(reader.path, blocks)
+        for block in blocks:
+            if isinstance(block, Radar) and not block.measured().any():
+                log.warning("%s: off the zenith, or its transmitter is dead", reader.path)
+            if block := since(believable(block, self._span_s[1]), self._span_s[0]):
+                add(self._feed_of[reader].name, block)
+                if reader not in self._background:
+                    self.newest_s = max(self.newest_s, float(block.time_s.max()))
 
     @contextmanager
     def _reporting(self, reader: FileReader) -> Iterator[None]:
@@ -140,10 +197,3 @@ def _claims(
             origins.setdefault(found, origin)
             feeds.setdefault(found, feed)
     return origins, feeds
-
-
-def _files_in(paths: Iterable[Path]) -> list[Path]:
-    files: list[Path] = []
-    for path in paths:
-        files += map(Path, Watcher(path).new_files()) if path.is_dir() else [path]
-    return list(dict.fromkeys(files))

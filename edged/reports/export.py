@@ -38,9 +38,9 @@ def export_netcdf(
             ]
             for name in names
         }
-        steps = [piece.between(period.start_s, period.end_s) for piece in day.steps]
+        inputs = [piece.between(period.start_s, period.end_s) for piece in day.inputs]
         if any(len(piece.time_s) for pieces in results.values() for piece in pieces):
-            yield write_day(folder, day.identity, day_s, results, steps)
+            yield write_day(folder, day.identity, day_s, results, inputs)
 
 
 def export_csv(

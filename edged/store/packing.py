@@ -8,19 +8,24 @@ from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
 
+from edged.science.inputs import steps_of
+from edged.science.steps import Steps
 from edged_drivers.blocks import Block
 
 T = TypeVar("T")
 
 
 def pack(value: object) -> bytes:
-    """Numbers, text and arrays, in any lists, dictionaries and dataclasses."""
+    """Numbers, text, bytes and arrays, in any lists, dictionaries and dataclasses."""
     arrays: list[bytes] = []
 
     def described(part: Any) -> Any:
         if isinstance(part, np.ndarray):
             arrays.append(part.tobytes())
             return {"$array": [part.dtype.str, part.shape]}
+        if isinstance(part, bytes):
+            arrays.append(part)
+            return {"$bytes": len(part)}
         if isinstance(part, np.generic):
             return part.item()
         members = {field.name: getattr(part, field.name) for field in fields(part)}
@@ -41,10 +46,17 @@ def unpack(kind: type[T], data: bytes) -> T:
             array = np.frombuffer(data, dtype, prod(shape), start).reshape(shape)
             start += array.nbytes
             return array
+        if "$bytes" in members:
+            start += members["$bytes"]
+            return data[start - members["$bytes"] : start]
         if "$class" not in members:
             return members
         found = classes[members.pop("$class")]
-        if members.keys() != {field.name for field in fields(found)}:
+        if found is Steps:  # a newer input is masked
+            return steps_of(**members)
+        if not issubclass(found, Block) and members.keys() != {
+            field.name for field in fields(found)
+        }:
             raise ValueError(f"the fields of {found.__name__} have changed")
         return found(**members)
 

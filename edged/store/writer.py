@@ -7,17 +7,17 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from math import inf
 from pathlib import Path
 from typing import Any
 
 from edged.errors import ConfigError, EdgedError
 from edged.messages.encoding import Message
-from edged.pipeline.state import State
-from edged.science.days import by_day, day_of
-from edged.science.steps import Steps
-from edged.store.layout import FILE_NAME, FORMAT, MESSAGE_COLUMNS, TABLES
-from edged.store.packing import pack
-from edged.store.state import Positions, load, save
+from edged.store import checkpoints, products, records
+from edged.store.layout import FILE_NAME, FORMAT, MESSAGE_COLUMNS
+from edged.store.migrations import make_current
+from edged_drivers.blocks import Block
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +27,24 @@ _FULL_BYTES = 1_000_000  # SQLite may call a full disk an I/O error
 
 class StoreError(EdgedError):
     """The store cannot be used just now, as on a full disk. Nothing was changed."""
+
+
+@dataclass
+class Changes:
+    """What is committed together."""
+
+    messages: list[Message] = field(default_factory=list)
+    inputs: list[Block] = field(default_factory=list)
+    samples: list[tuple[str, Block]] = field(default_factory=list)  # by instrument
+    corrects_samples: bool = False  # they replace stored ones
+    positions: dict[tuple[str, str], str | None] = field(default_factory=dict)  # None forgets
+    checkpoint: tuple[float, bytes] | None = None
+    notes: dict[str, bytes] = field(default_factory=dict)
+
+    def clear(self) -> None:
+        for part in (self.messages, self.inputs, self.samples, self.positions, self.notes):
+            part.clear()
+        self.checkpoint = None
 
 
 class Store:
@@ -56,29 +74,60 @@ class Store:
                     f"{self.path}: {'the disk is full' if is_full else error}"
                 ) from error
 
-    def resume(self) -> tuple[State, Positions]:
-        """What the last commit held."""
-        with suppress(StoreError), self.transaction() as db:
-            return load(db)
-        with self.transaction() as db:  # a new file if the first was corrupt
-            return load(db)
-
-    def commit(
-        self,
-        messages: Sequence[Message] = (),
-        steps: Sequence[Steps] = (),
-        state: tuple[State, Positions] | None = None,
-    ) -> None:
-        """Products, and the state and read positions that led to them: all of it or none."""
+    def commit(self, changes: Changes, latest_s: float = inf) -> list[Message]:
+        """All of it or none. Gives the messages that were new or changed."""
         with self._lock:
             with self.transaction() as db:
-                _add_messages(db, [*self._salvaged, *messages])
-                for block in steps:
-                    for day_s, rows in by_day(block.time_s):
-                        db.execute("INSERT INTO steps VALUES (?, ?)", (day_s, pack(block[rows])))
-                if state:
-                    save(db, *state)
+                products.receive(db, self._salvaged)
+                unsent = [(each.product, each.product, each.time_s) for each in self._salvaged]
+                db.executemany(
+                    "REPLACE INTO unsent (topic, product, time_s) VALUES (?, ?, ?)", unsent
+                )
+                changed = products.publish(db, changes.messages, latest_s)
+                inputs = ((records.INPUTS, block) for block in changes.inputs)
+                products.mark_days(db, records.put(db, inputs, replace=True))
+                used = [
+                    each for each in changes.samples if not each[0].startswith(records.KEPT_APART)
+                ]
+                apart = [each for each in changes.samples if each[0].startswith(records.KEPT_APART)]
+                records.put(db, apart, replace=False)
+                if changes.checkpoint:
+                    db.execute("REPLACE INTO checkpoints VALUES (?, ?)", changes.checkpoint)
+                if new_s := records.put(db, used, replace=changes.corrects_samples):
+                    checkpoints.outdate(db, min(new_s))
+                moved = [(*key, value) for key, value in changes.positions.items()]
+                db.executemany(
+                    "DELETE FROM positions WHERE instrument = ? AND key = ?", changes.positions
+                )
+                db.executemany(
+                    "INSERT INTO positions VALUES (?, ?, ?)", [m for m in moved if m[2] is not None]
+                )
+                db.executemany("REPLACE INTO notes VALUES (?, ?)", changes.notes.items())
             self._salvaged = []
+        return changed
+
+    def receive(self, messages: Sequence[Message]) -> list[Message]:
+        """Messages that were published before, or by another. Gives those that were news."""
+        with self.transaction() as db:
+            return products.receive(db, messages)
+
+    def positions(self) -> dict[str, dict[str, str]]:
+        """By instrument. As the first call, it also finds out whether the file is sound."""
+        with suppress(StoreError):
+            self.rows("SELECT (SELECT count(*) FROM positions), (SELECT count(*) FROM notes)")
+        found: dict[str, dict[str, str]] = {}
+        for instrument, key, value in self.rows("SELECT * FROM positions"):
+            found.setdefault(instrument, {})[key] = value
+        return found
+
+    def note(self, key: str) -> Any:
+        return next(
+            (value for (value,) in self.rows("SELECT value FROM notes WHERE key = ?", key)), None
+        )
+
+    def newest_time_s(self, product: str, latest_s: float) -> float:
+        with self.transaction() as db:
+            return products.newest_time_s(db, product, latest_s)
 
     def rows(self, query: str, *values: object) -> list[Any]:
         with self.transaction() as db:
@@ -123,10 +172,8 @@ class Store:
             ((found,),) = db.execute("PRAGMA user_version")
             if found > FORMAT:
                 raise ConfigError(f"{self.path} has format {found}: it needs a newer edged")
-            if not found:
-                db.execute("PRAGMA auto_vacuum = INCREMENTAL")  # only possible before any table
-                db.execute("PRAGMA journal_mode = WAL")
-                db.executescript(f"BEGIN; {TABLES} PRAGMA user_version = {FORMAT}; COMMIT;")
+            if found < FORMAT:
+                make_current(db, found)
             db.execute("PRAGMA synchronous = FULL")  # a sent product must survive a power cut
             db.execute("PRAGMA journal_size_limit = 8000000")
         except BaseException:
@@ -138,8 +185,9 @@ class Store:
         aside = self.path.with_name(f"{SET_ASIDE}{time.time_ns()}")
         self.close()
         with suppress(sqlite3.Error), closing(sqlite3.connect(self.path)) as db:
-            unsent = f"SELECT {MESSAGE_COLUMNS} FROM products WHERE id IN (SELECT id FROM outbox)"
-            self._salvaged.extend(Message(*row) for row in db.execute(f"{unsent} ORDER BY id"))
+            unsent = "(product, time_s) IN (SELECT product, time_s FROM unsent)"
+            query = f"SELECT {MESSAGE_COLUMNS} FROM products WHERE {unsent} ORDER BY time_s"
+            self._salvaged.extend(Message(*row) for row in db.execute(query))
         for ending in ("-wal", "-shm", ""):
             with suppress(FileNotFoundError):
                 Path(f"{self.path}{ending}").rename(f"{aside}{ending}")
@@ -150,15 +198,3 @@ class Store:
 def _is_corruption(error: sqlite3.Error) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-
-
-def _add_messages(db: sqlite3.Connection, messages: Sequence[Message]) -> None:
-    insert = f"INSERT OR REPLACE INTO products ({MESSAGE_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)"
-    for message in messages:
-        row = db.execute(insert, tuple(vars(message).values())).lastrowid
-        db.execute("INSERT INTO outbox VALUES (?, ?)", (row, message.product))
-    db.executemany(
-        "INSERT INTO days (day_s) VALUES (?)"
-        " ON CONFLICT (day_s) DO UPDATE SET revision = revision + 1",
-        {(day_of(message.time_s),) for message in messages},
-    )

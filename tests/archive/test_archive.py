@@ -88,6 +88,7 @@ def test_a_new_product_needs_only_its_declaration(tmp_path, monkeypatch):
         is_every_step=False,
     )
     monkeypatch.setitem(all_products(), "fog", fog)
+    monkeypatch.setattr("edged.archive.folder.run_isolated", lambda read, data: read(data))
     values = {"energy_j": np.array([1e12, 0.125])}
     made = {"fog": [made_up.results(fog, DAY_S + np.array([7.0, 3600]), values=values)]}
     path = write_day(tmp_path, IDENTITY, DAY_S, made, [])

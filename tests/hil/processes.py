@@ -64,7 +64,7 @@ class Broker:
 
 
 class Subscriber:
-    """Has a lasting session, so that it misses nothing while it reconnects."""
+    """Has a persistent session, so that it misses nothing while it reconnects."""
 
     def __init__(self, port):
         self._messages = defaultdict(list)
@@ -92,6 +92,12 @@ class Subscriber:
             assert first.setdefault(message["time"], message) == message
         return list(first.values())
 
+    def latest(self, product):
+        """The last revision at each time, in time order, as a replay would number it."""
+        found = [*self.received(product), *self.received(f"{product}/revised")]
+        last = {m["time"]: m for m in sorted(found, key=lambda m: (m["time"], m["revision"]))}
+        return [message | {"revision": 0} for message in last.values()]
+
     def status(self):
         return next(reversed(self._messages["status"]), {})
 
@@ -100,7 +106,7 @@ class Subscriber:
         self._client.loop_stop()
 
     def _keep(self, _client, _data, message):
-        self._messages[message.topic.rsplit("/", 1)[1]].append(json.loads(message.payload))
+        self._messages[message.topic.split("/", 2)[2]].append(json.loads(message.payload))
 
 
 class Daemon:

@@ -73,7 +73,7 @@ def test_a_backlog_is_paced(tmp_path, broker, start_daemon):
     daemon = start_daemon(config)
     wait_until(lambda: daemon.status().get("products", {}).get("column", {}).get("count") == 240)
     total = sum(each["count"] for each in daemon.status()["products"].values())
-    wait_until(lambda: daemon.status()["broker"]["backlog"] == total - 500)
+    wait_until(lambda: daemon.status()["broker"]["backlog"] == total - 1)
 
 
 def test_refusals_show_and_the_messages_are_kept(tmp_path, make_broker, start_daemon):

@@ -6,10 +6,11 @@ import socket
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from math import inf
 
 import pytest
 
-from edged.messages.encoding import iso_time
+from edged.store import records
 from edged_drivers.formats.radiometer import rpg_ascii
 from edged_drivers.simulation.instruments import write_files
 from edged_drivers.simulation.weather import Scenario
@@ -29,24 +30,6 @@ RADAR = 'name = "radar"\ndriver = "mira"\npath = "radar"\npoll_s = 0.05'
 
 def state(daemon, name):
     return daemon.status().get("instruments", {}).get(name, {}).get("state")
-
-
-def test_with_finished_hourly_radar_files_live_equals_replay(tmp_path, broker, start_daemon):
-    config = write_config(tmp_path, broker.port, instruments=[RADIOMETER, RADAR])
-    write_files("mira:finished", tmp_path / "made", NOON_S - 1, NOON_S + 3 * HOUR_S + 600)
-    (tmp_path / "radar").mkdir()
-    subscriber, daemon = broker.subscribe(), start_daemon(config)
-    wait_until(daemon.status)
-    for hour, path in enumerate(sorted(path for path in (tmp_path / "made").rglob("*.*"))[:3]):
-        end_s = NOON_S + (hour + 1) * HOUR_S + 300
-        append_rpg(tmp_path / "rpg", end_s - HOUR_S - 300 * (hour == 0), end_s)
-        wait_until(lambda end_s=end_s: iso_time(end_s) in str(daemon.status()["instruments"]))
-        path.rename(tmp_path / "radar" / path.name)
-    wait_until(lambda: len(subscriber.received("humidity_profile")) >= 119)
-    expected = replayed(config, tmp_path / "rpg", tmp_path / "radar")
-    assert subscriber.received("humidity_profile")[:119] == expected["humidity_profile"][:119]
-    assert all("radar" in message["inputs"] for message in expected["humidity_profile"][10:119])
-    assert daemon.status()["instruments"]["radar"]["late"] == 0
 
 
 def test_a_hung_or_missing_share_costs_only_its_instrument(tmp_path, broker, start_daemon):
@@ -108,7 +91,7 @@ def test_a_port_that_babbles_or_a_crash_does_not_cost_the_window(tmp_path, broke
 
 def stored_newest_s(daemon):
     with closing(sqlite3.connect(f"file:{daemon.data_dir}/edged.sqlite?mode=ro", uri=True)) as db:
-        return db.execute("SELECT max(time_s) FROM times WHERE key LIKE 'newest/%'").fetchone()[0]
+        return records.newest_s(db, "radiometer", "radiometer", inf)
 
 
 def test_a_second_daemon_is_refused(tmp_path, broker, start_daemon):
@@ -160,7 +143,7 @@ def test_after_a_corrupt_store_the_station_goes_on_where_it_was(tmp_path, broker
     assert subscriber.count("column") == 80
 
 
-def test_two_shares_that_return_together_are_both_waited_for(tmp_path, broker, start_daemon):
+def test_two_shares_that_return_together_are_both_used(tmp_path, broker, start_daemon):
     slow_radar = RADAR.replace("0.05", "1").replace('path = "radar"', 'path = "nas/radar"')
     tables = [RADIOMETER.replace('path = "rpg"', 'path = "nas/rpg"'), slow_radar]
     config = write_config(tmp_path, broker.port, instruments=tables)
@@ -170,7 +153,9 @@ def test_two_shares_that_return_together_are_both_waited_for(tmp_path, broker, s
         write_files(driver, tmp_path / "away" / name, NOON_S - 1, NOON_S + 4 * HOUR_S)
     (tmp_path / "away").rename(tmp_path / "nas")
     wait_until(lambda: subscriber.count("humidity_profile") >= 159)
-    assert all("radar" in each["inputs"] for each in subscriber.received("humidity_profile")[10:])
+    wait_until(
+        lambda: all("radar" in m["inputs"] for m in subscriber.latest("humidity_profile")[10:])
+    )
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def test_a_model_that_fails_costs_only_its_products(tmp_path, broker, start_daem
     )
     subscriber, daemon = broker.subscribe(), start_daemon(config)
     wait_until(daemon.status)
-    graph = tmp_path / "state/models/1/profile/model.onnx"
+    graph = tmp_path / "state/models/1/profile-0/model.onnx"
     sound = graph.read_bytes()
     graph.write_bytes(b"rot")  # before its first use
     append_rpg(tmp_path / "rpg", NOON_S, NOON_S + HOUR_S)

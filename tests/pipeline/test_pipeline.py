@@ -1,12 +1,9 @@
 """The closing of steps, and that live equals replay however data is split or the daemon stopped."""
 
 import json
-import tempfile
-from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from math import inf
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,14 +14,16 @@ from edged.messages.encoding import iso_time, messages
 from edged.models.library import Library
 from edged.pipeline.pipeline import Pipeline
 from edged.pipeline.setup import Setup
+from edged.pipeline.state import State
 from edged.pipeline.streams import Feed
 from edged.products import all_products
-from edged.store.writer import Store
+from edged.science.steps import Steps
+from edged.store.packing import pack, unpack
 from edged_drivers.simulation.weather import SUMMER_DAY_S, Scenario
 from tests.station import HOUR_S, NOON_S, SITE
 
 FEEDS = [
-    Feed("radiometer", ("radiometer", "housekeeping"), 180),
+    Feed("radiometer", ("radiometer", "housekeeping", "scan", "infrared"), 180),
     Feed("weather", ("surface",), 300),
     Feed("radar", ("radar",), 4500),
 ]
@@ -78,20 +77,16 @@ def replayed():
 def test_live_with_restarts_equals_replay(seed):
     random, run = np.random.default_rng(seed), Run()
     given_s = dict.fromkeys(("radiometer", "weather", "radar"), START_S)
-    with tempfile.TemporaryDirectory() as folder:
-        now_s = START_S
-        while now_s < END_S:
-            now_s = min(now_s + random.choice([7, 90, 400, 1500]), END_S)
-            lags_s = {"radiometer": 0, "weather": random.integers(280), "radar": now_s % HOUR_S}
-            for name in random.permutation(list(lags_s)):
-                until_s = max(now_s - lags_s[name], given_s[name])
-                run.give(name, given_s[name], until_s).advance()
-                given_s[name] = until_s
-            if random.random() < 0.3:
-                with closing(Store(Path(folder))) as store:
-                    store.resume()
-                    store.commit(state=(run.pipeline.state, {}))
-                    run.pipeline = Pipeline(SETUP, FEEDS, store.resume()[0])
+    now_s = START_S
+    while now_s < END_S:
+        now_s = min(now_s + random.choice([7, 90, 400, 1500]), END_S)
+        lags_s = {"radiometer": 0, "weather": random.integers(280), "radar": now_s % HOUR_S}
+        for name in random.permutation(list(lags_s)):
+            until_s = max(now_s - lags_s[name], given_s[name])
+            run.give(name, given_s[name], until_s).advance()
+            given_s[name] = until_s
+        if random.random() < 0.3:
+            run.pipeline = Pipeline(SETUP, FEEDS, unpack(State, pack(run.pipeline.state)))
     assert run.found.keys() == replayed().keys() >= {"cloud_layers", "heavy_rain", "column"}
     for name, found in run.found.items():
         assert found == replayed()[name][: len(found)]
@@ -184,5 +179,7 @@ def test_a_product_that_raises_costs_only_itself(broken, monkeypatch):
     assert {name: len(results.time_s) for name, results in output.results} == {
         name: len(found) for name, found in replayed().items() if name != broken
     }
-    assert sum(map(len, output.steps)) == len(replayed()["humidity_profile"])
+    assert sum(len(b) for b in output.inputs if isinstance(b, Steps)) == len(
+        replayed()["humidity_profile"]
+    )
     assert [problem.subject for problem in run.pipeline.failures()] == [broken]

@@ -1,11 +1,13 @@
 """An instrument's folder as a source: reads files as they arrive and grow, and resumes."""
 
 import json
+import logging
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from math import inf
 from pathlib import Path
 
@@ -19,13 +21,17 @@ from edged_drivers.driver import (
     Reading,
     StreamFormat,
 )
-from edged_drivers.errors import Incomplete, PassedOver
+from edged_drivers.errors import Incomplete, PassedOver, plainly
+from edged_drivers.isolation import thread_time_s
 from edged_drivers.transports.files import FileReader, UnknownFormat, since
 from edged_drivers.transports.merge import FileQueue
+from edged_drivers.transports.overlaps import OneRadiometer, SecondRadiometer
 from edged_drivers.transports.watch import Version, Watcher, version_of
 
 LOOK_BACK_S = 86_400
 _FLOOR = ""  # the position that holds the data time before which files are history
+_REFUSED = "!"  # the one that holds the names of a second radiometer's files
+_LATE_S = 600  # a file that starts this long before the newest record is backlog
 _PATIENCE = 16  # old files in a row, of one ending, after which the rest count as old unread
 _WEIGHT_OF_OTHERS = 1 / 32  # in that count, of a file that is not this instrument's
 _STILL_WRITTEN = 8
@@ -33,6 +39,12 @@ _STRADDLING = 2  # old files a format that are read in case they reach past the 
 _MAX_WITHOUT_RECORDS = 256
 _DECODING_SHARE = 0.003  # of a core, for decoding a growing netCDF file again and again
 _LONGEST_REST_S = 600.0
+_SKIPPED = (
+    "%s: a first start skips the records before %s UTC; "
+    "`edged reprocess -c FILE --from DATE --to %s` takes them in"
+)
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
@@ -58,6 +70,7 @@ class FolderSource:
 
     With no stored positions it starts LOOK_BACK_S before the newest record in the files.
     `latest_s` gives the latest believable stamp: a file from the future must not age the others.
+    Files that come late are read up to `reach_s` back, between the new ones.
     """
 
     def __init__(
@@ -67,27 +80,40 @@ class FolderSource:
         origin: Origin,
         positions: Mapping[str, str],
         latest_s: Clock = lambda: inf,
+        reach_s: float = LOOK_BACK_S,
     ) -> None:
-        self._root = root
+        self._root, self._reach_s = root, reach_s
         self._formats = dict.fromkeys(formats, origin)
         self._stored = dict(positions)
         self._floor_s = float(self._stored.pop(_FLOOR)) if _FLOOR in positions else None
+        self._radiometer = OneRadiometer(json.loads(self._stored.pop(_REFUSED, "[]")))
         self._latest_s = latest_s
         self._watcher = Watcher(root)
-        self._queue = FileQueue()
-        self._files: dict[str, _File] = {}
-        self._newest_s = -inf
+        self._queue, self._backlog = FileQueue(), FileQueue()
+        self._files: dict[str, _File] = {}  # the recent ones
+        self._done: dict[str, str] = {}  # the positions of the others within reach, by path
+        self._newest_s = self._tidied_s = -inf
         self._has_polled = False
+        self._named: set[str] = set()  # folders that cannot be read
         self._opened_ns = time.time_ns() - 3 * 10**9  # file times may be that coarse
         self._news = _News()
+
+    @property
+    def has_backlog(self) -> bool:
+        """Late files are waiting. `waiting_from_s` leaves them out, so that nobody waits."""
+        return self._backlog.waiting_from_s < inf
 
     def read(self) -> Reading:
         self._news = news = _News()
         if self._queue.waiting_from_s == inf:
-            self._raise_floor()
+            self._tidy()
             self._poll()
-        for reader in self._queue.batch():
-            self._read(self._files[str(reader.path)])
+        for queue in (self._queue, self._backlog):
+            for reader in queue.batch():
+                if (file := self._files.get(str(reader.path))) and reader.next_s < inf:
+                    self._read(file)
+                else:  # it has gone meanwhile
+                    reader.next_s = inf
         return Reading(
             blocks=news.blocks,
             waiting_from_s=self._queue.waiting_from_s,
@@ -105,9 +131,17 @@ class FolderSource:
         for path, version in self._watcher.changed_files():
             if version is None:
                 self._forget(path)
+            elif path in self._done:
+                self._stored[self._key(path)] = self._done.pop(path)
+                new.append(path)
             elif time.monotonic() >= (file := self._files[path]).rests_until:
                 file.version = version
                 self._follow(file, self._look(file))
+        unreadable = self._watcher.unreadable
+        self._news.problems += [
+            plainly(unreadable[path]) for path in unreadable.keys() - self._named
+        ]
+        self._named = set(unreadable)
         if new:
             self._admit(new)
         self._news.positions |= dict.fromkeys(self._stored)  # of files that have gone
@@ -124,12 +158,17 @@ class FolderSource:
         if self._floor_s is None and self._has_polled and is_news:
             self._floor_s = 0.0
             self._news.positions[_FLOOR] = "0.0"
-        files = self._recent_among(versions)
         is_first = not self._has_polled or self._floor_s is None
+        self._rest_those_done(versions)
+        since_s = self._floor_s if is_first else max(self._newest_s - self._reach_s, 0.0)
+        files = self._recent_among(versions, since_s)
         if self._floor_s is None and files:
             self._floor_s = self._first_floor_s(files)
-            self._news.positions[_FLOOR] = repr(self._floor_s)
-        floor_s = self._floor_s or 0.0
+            self._news.positions[_FLOOR] = repr(since_s := self._floor_s)
+            if any(_start_s(file) < since_s for file in files):
+                until = datetime.fromtimestamp(since_s, UTC).strftime("%Y-%m-%dT%H:%M")
+                log.warning(_SKIPPED, self._root, until, until)
+        floor_s = since_s or 0.0
         # An old file may reach past the floor if it starts last, or if it is still being written.
         changed_last = sorted(files, key=lambda file: file.version[1])[-_STILL_WRITTEN:]
         old: Counter[Format | None] = Counter()
@@ -143,10 +182,24 @@ class FolderSource:
         for file in reversed(kept):
             # What arrives later is passed on however old: its clock may have been put right.
             file.skip_before_s = floor_s if is_first else -inf
-            self._stored.pop(self._key(file), None)
+            self._stored.pop(self._key(file.reader.path), None)
             self._follow(file, True)
 
-    def _recent_among(self, versions: dict[str, Version]) -> list[_File]:
+    def _rest_those_done(self, versions: dict[str, Version]) -> None:
+        """Takes out the older files that are as they were last read, which need only watching."""
+        known = []
+        for path, version in versions.items() if self._stored else ():
+            if stored := self._stored.get(self._key(path)):
+                read_version, *_, newest_s = json.loads(stored)
+                if read_version == list(version) and newest_s < self._latest_s():
+                    known.append((newest_s, path))
+        self._newest_s = max([self._newest_s, *(newest_s for newest_s, _ in known)])
+        for newest_s, path in sorted(known)[:-_STILL_WRITTEN]:
+            if newest_s < self._newest_s - LOOK_BACK_S:
+                self._done[path] = self._stored.pop(self._key(path))
+                self._watcher.follow(path, versions.pop(path))
+
+    def _recent_among(self, versions: dict[str, Version], since_s: float | None) -> list[_File]:
         """Looks into files from the newest on, by time of change and by name, as either may lie."""
         files: dict[str, _File | None] = {}
         newest_s = -inf
@@ -161,7 +214,7 @@ class FolderSource:
                     files[path] = self._open(path, versions[path])
                 start_s = _start_s(file) if (file := files[path]) else -inf
                 newest_s = max(newest_s, start_s) if start_s < self._latest_s() else newest_s
-                floor_s = newest_s - LOOK_BACK_S if self._floor_s is None else self._floor_s
+                floor_s = newest_s - LOOK_BACK_S if since_s is None else since_s
                 weight = 1 if file else _WEIGHT_OF_OTHERS
                 old_in_a_row[ending] = 0 if start_s > floor_s else old_in_a_row[ending] + weight
         return [file for file in files.values() if file]
@@ -184,7 +237,7 @@ class FolderSource:
     def _open(self, path: str, version: Version) -> _File | None:
         file = _File(FileReader(Path(path), self._formats, latest_s=self._latest_s), version)
         reader = file.reader
-        if stored := self._stored.get(self._key(file)):
+        if stored := self._stored.get(self._key(path)):
             read_version, name, reader.offset, reader.tail_crc, reader.newest_s = json.loads(stored)
             reader.format = next((found for found in self._formats if found.name == name), None)
             if read_version == list(version):
@@ -198,25 +251,24 @@ class FolderSource:
                 file.reader.look()
             except PassedOver:
                 return False
-            except UnknownFormat:
+            except UnknownFormat as unknown:
+                if "netCDF" in str(unknown):  # no log or note of a vendor's
+                    log.warning("%s: %s", file.reader.path, unknown)
                 # Vendors keep logs and other things in these folders. A short file may yet grow.
                 return file.version[0] < HEAD_BYTES
         return True
 
     def _read(self, file: _File) -> None:
-        reader, started = file.reader, time.thread_time()
+        reader, started = file.reader, thread_time_s()
         if isinstance(reader.format, StreamFormat) and not reader.offset:
             self._finish_the_one_before(reader)
         with self._reporting(file):
             is_again = isinstance(reader.format, FileFormat) and reader.newest_s > -inf
             self._deliver(file, reader.read())
-            read_version = file.version if reader.next_s == inf else None
-            name = reader.format and reader.format.name
-            position = [read_version, name, reader.offset, reader.tail_crc, reader.newest_s]
-            self._news.positions[self._key(file)] = json.dumps(position)
+            self._news.positions[self._key(reader.path)] = _position(file)
             self._watcher.follow(str(reader.path), file.version)
             if is_again:
-                rest_s = (time.thread_time() - started) / _DECODING_SHARE
+                rest_s = (thread_time_s() - started) / _DECODING_SHARE
                 file.rests_until = time.monotonic() + min(rest_s, _LONGEST_REST_S)
 
     def _finish_the_one_before(self, next_one: FileReader) -> None:
@@ -235,6 +287,11 @@ class FolderSource:
 
     def _deliver(self, file: _File, blocks: list[Block]) -> None:
         blocks = [since(block, file.skip_before_s) for block in blocks]
+        try:
+            self._radiometer.require(file.reader.path, blocks)
+        except SecondRadiometer:
+            self._news.positions[_REFUSED] = json.dumps(sorted(self._radiometer.refused))
+            raise
         self._news.blocks += blocks
         self._news.damaged += file.reader.new_damage()
         self._newest_s = max(self._newest_s, self._newest_in(blocks))
@@ -261,35 +318,49 @@ class FolderSource:
             return
         self._files[path] = file
         self._watcher.follow(path, file.version)
-        self._queue.add(file.reader)
+        # Only what is new to a running source can be late: after a pause, all goes by time.
+        is_late = self._has_polled and file.reader.next_s < self._newest_s - _LATE_S
+        (self._backlog if is_late and not self._is_live(file) else self._queue).add(file.reader)
 
-    def _raise_floor(self) -> None:
-        """Once an hour of data, forget the files that have become history."""
-        if self._floor_s is None or self._newest_s - LOOK_BACK_S < self._floor_s + 3600:
+    def _is_live(self, file: _File) -> bool:
+        """Whether it goes on from its last records, as a growing file of hourly scans does."""
+        return file.reader.offset > 0 and file.reader.next_s > self._newest_s - 2 * 3600
+
+    def _tidy(self) -> None:
+        """Once an hour of data: old files lose their readers, and those out of reach go."""
+        if self._floor_s is None or self._newest_s < self._tidied_s + 3600 or self.has_backlog:
             return
-        self._floor_s = self._newest_s - LOOK_BACK_S
+        self._tidied_s = self._newest_s
+        self._floor_s = max(self._floor_s, self._newest_s - self._reach_s)
         self._news.positions[_FLOOR] = repr(self._floor_s)
         by_format = defaultdict(list)
         for path, file in self._files.items():
-            if file.reader.newest_s < self._floor_s:
+            if file.reader.newest_s < self._newest_s - LOOK_BACK_S:
                 by_format[file.reader.format if file.reader.newest_s > -inf else None].append(path)
         for found, paths in by_format.items():
+            paths.sort(key=lambda path: self._files[path].reader.newest_s)
             for path in paths[: -(_STRADDLING if found else _MAX_WITHOUT_RECORDS)]:
+                if not found or self._files[path].reader.newest_s < self._newest_s - self._reach_s:
+                    self._forget(path)
+                else:
+                    self._done[path] = _position(self._files.pop(path))
+        for path, position in list(self._done.items()):
+            if json.loads(position)[-1] < self._newest_s - self._reach_s:
                 self._forget(path)
 
     def _forget(self, path: str) -> None:
         self._watcher.forget(path)
-        if file := self._files.pop(path, None):
-            self._news.positions[self._key(file)] = None
+        if self._files.pop(path, None) or self._done.pop(path, None):
+            self._news.positions[self._key(path)] = None
 
     def _newest_in(self, blocks: Sequence[Block]) -> float:
         latest_s = self._latest_s()
         newest = (block.time_s.max(where=block.time_s < latest_s, initial=-inf) for block in blocks)
         return float(max(newest, default=-inf))
 
-    def _key(self, file: _File) -> str:
+    def _key(self, path: str | Path) -> str:
         # A name need not be UTF-8, and the key must be.
-        return ascii(str(file.reader.path.relative_to(self._root)))
+        return ascii(str(Path(path).relative_to(self._root)))
 
 
 def resuming_at(time_s: float) -> dict[str, str]:
@@ -303,7 +374,16 @@ def is_ahead(positions: Mapping[str, str], now_s: float) -> bool:
 
 def rewound(positions: Mapping[str, str], now_s: float) -> dict[str, str]:
     """Positions from which the recent files are read again, as after a clock was put right."""
-    return resuming_at(min(float(positions[_FLOOR]), now_s - 3600)) if _FLOOR in positions else {}
+    if _FLOOR not in positions:
+        return {}
+    return resuming_at(max(min(float(positions[_FLOOR]), now_s - 3600), now_s - LOOK_BACK_S))
+
+
+def _position(file: _File) -> str:
+    reader = file.reader
+    read_version = file.version if reader.next_s == inf else None
+    name = reader.format and reader.format.name
+    return json.dumps([read_version, name, reader.offset, reader.tail_crc, reader.newest_s])
 
 
 def _start_s(file: _File) -> float:

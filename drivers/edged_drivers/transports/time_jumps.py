@@ -8,6 +8,7 @@ import numpy as np
 
 from edged_drivers.blocks import Block, Integers
 from edged_drivers.driver import Clock
+from edged_drivers.samples import Brightness, Scan
 
 LEAP_S = 300  # longer than the pause for a scan and a calibration
 CONFIRMING_RECORDS = 6
@@ -25,6 +26,7 @@ class _Course:
     trial: list[tuple[int, float]] = field(default_factory=list)  # rows and times since a leap
     held: list[Block] = field(default_factory=list)  # those of them from earlier blocks
     rows: int = 0
+    new_epoch_s: float = _NEW_EPOCH_S
     falls: bool = False  # a table with its newest row on top
 
     def step(self, row: int, time_s: float, latest_s: float) -> list[int]:
@@ -32,7 +34,7 @@ class _Course:
             self.trial = []  # time has returned to where it was
         gap_s = time_s - self.newest_s
         is_leap = self.newest_s > -inf and gap_s > max(LEAP_S, _SLOW_SOURCE_FACTOR * self.gap_s)
-        is_fresh_start = self.leapt_s[0] < time_s < self.leapt_s[1] or gap_s < -_NEW_EPOCH_S
+        is_fresh_start = self.leapt_s[0] < time_s < self.leapt_s[1] or gap_s < -self.new_epoch_s
         if self.trial or is_leap or is_fresh_start:
             self.trial.append((row, time_s))
             is_lasting = len(self.trial) >= CONFIRMING_RECORDS or time_s - self.trial[0][1] > LEAP_S
@@ -55,8 +57,9 @@ class TimeJumpFilter:
     """Data time is the clock, so a few wrong stamps could close every step up to theirs.
 
     After a leap, records are held until more of them confirm it, and dropped if time returns.
-    When a clock is set back, the times that it repeats are dropped. Stamps past `latest_s` pass
-    but set no course, since the daemon refuses them.
+    When a clock is set back, the times that it repeats are dropped; only a radiometer's spectra
+    pass, to be named and kept apart. Stamps past `latest_s` pass but set no course, since the
+    daemon refuses them.
     """
 
     def __init__(self, latest_s: Clock = lambda: inf) -> None:
@@ -75,7 +78,11 @@ class TimeJumpFilter:
         return [block for course in courses if len(course.trial) > 1 for block in course.held]
 
     def _sift(self, block: Block) -> list[Block]:
+        if isinstance(block, Scan):  # each would look like a jump, and scans close no step
+            return [block]
         course, latest_s = self._courses.setdefault(block.kind, _Course()), self._latest_s()
+        if type(block) is Brightness:
+            course.new_epoch_s = LEAP_S
         if not course.rows and len(block) > 2:
             first_s, second_s, third_s = block.time_s[:3]
             course.falls = first_s > second_s > third_s
@@ -99,7 +106,9 @@ class TimeJumpFilter:
 
         def parts(rows: Integers) -> list[Block]:
             rows = rows - first_row
-            return [*(held if (rows < 0).any() else ()), block[rows[rows >= 0]]]
+            own = rows[rows >= 0]
+            runs = np.split(own, np.flatnonzero(np.diff(block.time_s[own]) < 0) + 1)
+            return [*(held if (rows < 0).any() else ()), *(block[run] for run in runs)]
 
         course.held = [part for part in parts(on_trial) if len(part)]
         return parts(passed)

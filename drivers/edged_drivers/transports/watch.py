@@ -3,10 +3,10 @@
 Instrument folders are often network shares, where change events miss remote writes.
 """
 
+import errno
 import os
 import time
 from collections import deque
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -61,6 +61,7 @@ class Watcher:
     """Reports each file under `root` once, and then the changes of those that are followed."""
 
     def __init__(self, root: Path) -> None:
+        self.unreadable: dict[str, OSError] = {}  # subfolders, while they are
         self._root = str(root)
         self._listings: dict[str, _Listing] = {}
         self._versions: dict[str, Version] = {}
@@ -73,13 +74,7 @@ class Watcher:
             return [] if self._root in self._versions else [self._root]
         found = self._new_in(self._root)
         for folder in self._folders.due():
-            try:
-                found += self._new_in(folder)
-            except OSError as error:  # any but a removal may pass, so the rota comes back
-                self._listings.pop(folder, None)
-                if isinstance(error, FileNotFoundError):
-                    self._folders.forget(folder)
-                    self._listings.pop(os.path.dirname(folder), None)  # noqa: PTH120
+            found += self._new_in_subfolder(folder)
         return found
 
     def changed_files(self) -> list[tuple[str, Version | None]]:
@@ -103,6 +98,18 @@ class Watcher:
         self._versions.pop(path, None)
         self._files.forget(path)
 
+    def _new_in_subfolder(self, folder: str) -> list[str]:
+        self.unreadable.pop(folder, None)
+        try:
+            return self._new_in(folder)
+        except FileNotFoundError:
+            self._folders.forget(folder)
+            self._listings.pop(os.path.dirname(folder), None)  # noqa: PTH120
+        except OSError as error:  # it may pass, so the rota comes back
+            self.unreadable[folder] = error
+        self._listings.pop(folder, None)
+        return []
+
     def _new_in(self, folder: str) -> list[str]:
         now, before = time.monotonic(), self._listings.get(folder)
         changed_ns = version_of(folder)[1]
@@ -113,6 +120,8 @@ class Watcher:
         hashes = np.fromiter(map(hash, names), np.int64, len(names))
         pause_s = _COARSE_TIME_S if is_changed else _RELIST_S
         self._listings[folder] = _Listing(changed_ns, hashes, now + pause_s)
+        if names and not os.access(folder, os.X_OK):  # its files would seem to be none
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), folder)
         if before:
             names = [names[index] for index in np.flatnonzero(~np.isin(hashes, before.name_hashes))]
         found = []
@@ -124,6 +133,5 @@ class Watcher:
                 found.append(path)
             elif os.path.isdir(path) and path[len(self._root) :].count("/") <= MAX_DEPTH:  # noqa: PTH112
                 self._folders.touch(path)
-                with suppress(OSError):  # the rota comes back to it
-                    found += self._new_in(path)
+                found += self._new_in_subfolder(path)
         return found

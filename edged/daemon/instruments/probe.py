@@ -26,7 +26,7 @@ def is_held_by_daemon(config: Config, instrument: Instrument) -> bool:
 def probe(config: Config, instrument: Instrument, wait_s: float) -> Probe:
     """A folder's newest day, or what a port sends first."""
     found, wake = Probe(), threading.Event()
-    worker = Worker(instrument, config.station.site, {}, station_clock(config), wake)
+    worker = Worker(instrument, config, {}, station_clock(config), wake)
     deadline, is_done = time.monotonic() + wait_s, False
     while not is_done and wake.wait(deadline - time.monotonic()) and time.monotonic() < deadline:
         wake.clear()

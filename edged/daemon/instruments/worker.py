@@ -8,10 +8,11 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from math import inf
 
-from edged.config import Instrument
+from edged.config import Config, Instrument
 from edged.daemon.clock import StationClock
-from edged.science.site import Site
-from edged_drivers.driver import Origin, Reading, Source
+from edged.identity import origin_at
+from edged.science.days import DAY_S
+from edged_drivers.driver import Reading, Source
 from edged_drivers.errors import plainly
 from edged_drivers.transports.folder import FolderSource
 from edged_drivers.transports.time_jumps import TimeJumpFilter
@@ -26,14 +27,14 @@ class Failure:
 
 
 def open_source(
-    instrument: Instrument, site: Site, positions: Mapping[str, str], clock: StationClock
+    instrument: Instrument, config: Config, positions: Mapping[str, str], clock: StationClock
 ) -> Source:
     settings, driver = instrument.settings, instrument.driver
     if settings.path is None and driver.connect:
         return driver.connect(settings, clock.now_s)
     assert settings.path, "the configuration has checked that"
-    origin = Origin(settings=settings, position_deg=(site.latitude, site.longitude))
-    return FolderSource(settings.path, driver.formats, origin, positions, clock.latest_s)
+    origin, reach_s = origin_at(config.station.site, settings), config.storage.keep_days * DAY_S
+    return FolderSource(settings.path, driver.formats, origin, positions, clock.latest_s, reach_s)
 
 
 def apply_changes(positions: dict[str, str], changes: Mapping[str, str | None]) -> None:
@@ -50,13 +51,13 @@ class Worker:
     def __init__(
         self,
         instrument: Instrument,
-        site: Site,
+        config: Config,
         positions: Mapping[str, str],
         clock: StationClock,
         wake: threading.Event,
     ) -> None:
         self.is_port = instrument.settings.path is None
-        self._instrument, self._site, self._clock, self._wake = instrument, site, clock, wake
+        self._instrument, self._config, self._clock, self._wake = instrument, config, clock, wake
         self._positions = dict(positions)
         self._poll_s = instrument.settings.poll_s
         self._news: queue.Queue[Reading | Failure] = queue.Queue(
@@ -83,7 +84,7 @@ class Worker:
         while not self._stopping.is_set():
             opened_at = self._busy_since = time.monotonic()
             try:
-                source = open_source(self._instrument, self._site, self._positions, self._clock)
+                source = open_source(self._instrument, self._config, self._positions, self._clock)
                 with closing(source):
                     self._read(source)
             except Exception as error:  # a driver from another package may raise anything
@@ -93,17 +94,21 @@ class Worker:
             self._stopping.wait(back_off_s)
 
     def _read(self, source: Source) -> None:
-        leaps = TimeJumpFilter(self._clock.latest_s)
+        jumps = TimeJumpFilter(self._clock.latest_s)
         while not self._stopping.is_set():
             self._busy_since = time.monotonic()
             reading = source.read()
             if self.is_port:  # files are sifted one by one
-                dropped, blocks = leaps.dropped, leaps.sift(reading.blocks)
-                damaged = reading.damaged + leaps.dropped - dropped
+                dropped, blocks = jumps.dropped, jumps.sift(reading.blocks)
+                damaged = reading.damaged + jumps.dropped - dropped
                 reading = replace(reading, blocks=blocks, damaged=damaged)
             apply_changes(self._positions, reading.positions)
             self._hand_over(reading)
-            if not self.is_port and reading.waiting_from_s == inf:
+            if (
+                isinstance(source, FolderSource)
+                and reading.waiting_from_s == inf
+                and not source.has_backlog
+            ):
                 self._stopping.wait(self._poll_s)
 
     def _hand_over(self, news: Reading | Failure) -> None:

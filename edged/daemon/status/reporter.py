@@ -12,11 +12,11 @@ import orjson
 
 from edged.config import Config
 from edged.daemon import systemd
+from edged.daemon.archiving import Archiver
 from edged.daemon.mqtt.publisher import Publisher
 from edged.daemon.station import Station
 from edged.daemon.status.page import StationPage
 from edged.daemon.status.products import ProductHealth, product_health
-from edged.daemon.upkeep import Upkeep
 from edged.messages.description import describe
 from edged.messages.encoding import SCHEMA, iso_time
 from edged.messages.status import (
@@ -48,10 +48,15 @@ class Reporter:
     """A status goes out when something changes, and every REPORT_EVERY_S regardless."""
 
     def __init__(
-        self, config: Config, store: Store, station: Station, publisher: Publisher, upkeep: Upkeep
+        self,
+        config: Config,
+        store: Store,
+        station: Station,
+        publisher: Publisher,
+        archiver: Archiver,
     ) -> None:
         self._config, self._store, self._station = config, store, station
-        self._publisher, self._upkeep = publisher, upkeep
+        self._publisher, self._archiver = publisher, archiver
         self._version = version("edged")
         self._status: Status | None = None
         self._gist: object = None
@@ -178,8 +183,8 @@ class Reporter:
         if any(data_dir.glob(f"{SET_ASIDE}*")):
             text = f"a corrupt store was set aside; move {SET_ASIDE}* out of {data_dir}"
             problems.append(Problem("store_set_aside", text))
-        if self._upkeep.error:
-            problems.append(Problem("archive_failed", self._upkeep.error))
+        if self._archiver.error:
+            problems.append(Problem("archive_failed", self._archiver.error))
         is_full = station.cannot_store and free_mb < LOW_DISK_MB
         self._disk = DiskStatus(free_mb=round(free_mb), store_mb=round(store_mb, 1), full=is_full)
 

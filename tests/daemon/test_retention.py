@@ -4,7 +4,7 @@ import pytest
 
 from edged.archive.folder import archived_days
 from edged.config import load_config
-from edged.daemon.upkeep import Upkeep
+from edged.daemon.archiving import Archiver
 from edged.store.outbox import Outbox
 from edged.store.reader import StoreReader
 from edged.store.writer import Store
@@ -19,20 +19,20 @@ DAYS_S = [SUMMER_DAY_S + day * 86_400 for day in range(6)]
 def station(tmp_path):
     with closing(Store(tmp_path / "state")) as store:
         for day_s in DAYS_S:
-            store.commit(*hour_of_products(day_s + 43_200))
+            store.commit(hour_of_products(day_s + 43_200))
 
         def run(storage, *, now_s=DAYS_S[-1], sent=True):
             if sent:
-                products = store.rows("SELECT DISTINCT product FROM outbox")
+                products = store.rows("SELECT DISTINCT topic FROM unsent")
                 Outbox(store).remove_up_to({name: 10**9 for (name,) in products}, 0)
             config = load_config(write_config(tmp_path, more=f"[storage]\n{storage}"))
-            upkeep = Upkeep(config, store, lambda: now_s)
-            upkeep.run()
+            archiver = Archiver(config, store, lambda: now_s)
+            archiver.run()
             with StoreReader(tmp_path / "state") as reader:
                 return (
                     reader.days(),
                     sorted(archived_days(tmp_path / "state/archive", "test")),
-                    upkeep.error,
+                    archiver.error,
                 )
 
         run.store = store

@@ -1,0 +1,137 @@
+"""A past period worked again from the instruments' files and the archive, into the store."""
+
+import fcntl
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from math import inf
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from edged.archive.folder import FOLDER, day_path, write_day
+from edged.archive.history import History
+from edged.config import Config
+from edged.daemon.clock import station_clock
+from edged.daemon.handover import Batch, hand_over
+from edged.daemon.state import NOTE, StationState
+from edged.errors import EdgedError
+from edged.messages.encoding import Message, iso_time, messages
+from edged.pipeline.pipeline import FORECAST_LEAD_IN_S, Output
+from edged.pipeline.setup import require_known_channels, station_setup
+from edged.products import all_products
+from edged.replay.recordings import Recordings
+from edged.replay.replay import Replay
+from edged.replay.summary import Summary
+from edged.science.days import DAY_S
+from edged.store.writer import Changes
+from edged_drivers.blocks import Block
+
+_BATCH_MESSAGES = 4000  # the daemon commits a batch at once, and its live products wait for that
+
+
+class Reprocessing:
+    def __init__(self, config: Config, progress: Callable[[str], None]) -> None:
+        self.summary = Summary()
+        self.changed = 0  # messages that were new or revised
+        self._config, self._progress = config, progress
+        self._changes = Changes(corrects_samples=True)
+
+    def run(self, start_s: float, end_s: float) -> None:
+        config, station = self._config, self._config.station
+        require_known_channels(setup := station_setup(config))
+        with _alone(station.data_dir), TemporaryDirectory() as scratch:
+            with self._history() as history:
+                live_s = history.store.newest_s() if history.store else -inf
+                setup = replace(
+                    setup,
+                    doubted_s=StationState.of(
+                        history.store.note(NOTE) if history.store else None
+                    ).doubted_s(),
+                )
+                days = list(
+                    _days(history, config, start_s - FORECAST_LEAD_IN_S, end_s, Path(scratch))
+                )
+            # What is still open is left to the daemon.
+            until_s = min(end_s, live_s if live_s > -inf else station_clock(config).now_s())
+            folders = [
+                path
+                for each in config.instruments
+                if (path := each.settings.path) and path.exists()
+            ]
+            recordings = Recordings(
+                [*folders, *days], station.site, config.instruments, None, self._progress
+            )
+            replay, names = (
+                Replay(recordings, setup, start_s, until_s),
+                {i.name for i in config.instruments},
+            )
+
+            def add(name: str, block: Block) -> None:
+                replay.pipeline.add(name, block)
+                if name in names and (own := block.in_time_order().between(start_s, until_s)):
+                    self._changes.samples.append((name, own))
+
+            for output, _ in replay.run(add):
+                self._keep(output)
+            self._hand_over(
+                start_s if end_s >= live_s and self.changed + len(self._changes.messages) else inf
+            )
+
+    def _history(self) -> History:
+        return History(self._config.station.data_dir, self._config.station.identity)
+
+    def _keep(self, output: Output) -> None:
+        self.summary.add(output)
+        self._changes.inputs += output.inputs
+        for name, results in output.results:
+            self._changes.messages += messages(
+                self._config.station.id, all_products()[name], results
+            )
+        if len(self._changes.messages) >= _BATCH_MESSAGES:
+            self._hand_over()
+
+    def _hand_over(self, afresh_from_s: float = inf) -> None:
+        changes = self._changes
+        changes.messages.sort(key=lambda message: message.time_s)
+        batch = Batch(changes, list(self._archived(changes.messages)), afresh_from_s)
+        reached = f" up to {iso_time(changes.messages[-1].time_s)}" if changes.messages else ""
+
+        def show() -> None:
+            self._progress(f"Worked{reached}: {self.changed:,} products are new or revised")
+
+        self.changed += hand_over(self._config.station.data_dir, batch, show)
+        show()
+        changes.clear()
+
+    def _archived(self, new: list[Message]) -> Iterator[Message]:
+        """What the archive alone still has for these, so that only changes are sent."""
+        with self._history() as history:
+            for name in {message.product for message in new}:
+                times_s = [message.time_s for message in new if message.product == name]
+                yield from history.archived_only(name, times_s[0] - 1, times_s[-1])
+
+
+def _days(
+    history: History, config: Config, start_s: float, end_s: float, scratch: Path
+) -> Iterator[Path]:
+    """The archive's files. Days that it has not caught up with are written to `scratch`."""
+    station = config.station
+    behind = history.store.unarchived_days() if history.store else []
+    for day_s in history.days():
+        path = day_path(station.data_dir / FOLDER, station.id, day_s)
+        if not start_s - DAY_S < day_s < end_s + DAY_S:
+            continue
+        if day_s in behind or not path.exists():
+            path = write_day(scratch, station.identity, day_s, {}, history.day(day_s).inputs)
+        yield path
+
+
+@contextmanager
+def _alone(data_dir: Path) -> Iterator[None]:
+    data_dir.mkdir(parents=True, exist_ok=True)
+    with (data_dir / "reprocess.lock").open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise EdgedError(f"another `edged reprocess` is running on {data_dir}") from None
+        yield

@@ -1,0 +1,42 @@
+"""What a replay has made, in a line for each product."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from edged.pipeline.pipeline import Output
+from edged.science.flags import Flag, words
+
+
+@dataclass
+class Summary:
+    made: Counter[str] = field(default_factory=Counter)
+    # By product: how many have each mix of `usable`, flags and model.
+    _kinds: defaultdict[str, Counter[tuple[bool, int, str]]] = field(
+        default_factory=lambda: defaultdict(Counter)
+    )
+
+    def add(self, output: Output) -> None:
+        for name, results in output.results:
+            self.made[name] += len(results.time_s)
+            model = f"{results.model.name} {results.model.version}" if results.model else ""
+            rows = zip(results.usable.tolist(), results.flags.tolist(), strict=True)
+            self._kinds[name].update((usable, flags, model) for usable, flags in rows)
+
+    def lines(self) -> Iterator[str]:
+        for name, kinds in sorted(self._kinds.items()):
+            flags: dict[bool, Counter[str]] = {True: Counter(), False: Counter()}
+            models, usable_count = Counter[str](), 0
+            for (usable, bits, model), count in kinds.items():
+                flags[usable].update(dict.fromkeys(words(Flag, bits), count))
+                models[model] += count
+                usable_count += count * usable
+            parts = [f"{name}: {self.made[name]:,}, of which {usable_count:,} usable"]
+            parts += [f"flags on those: {_listed(flags[True])}"] * bool(flags[True])
+            parts += [f"the others: {_listed(flags[False])}"] * bool(flags[False])
+            parts += [f"models: {_listed(models)}"] * (len(models) > 1)
+            yield "; ".join(parts)
+
+
+def _listed(counts: Counter[str]) -> str:
+    return ", ".join(f"{word} {count:,}" for word, count in counts.most_common())
