@@ -60,7 +60,8 @@ def _times(data: bytes, origin: Origin) -> Floats:
     if count > MAX_PROFILES:
         raise DriverError(f"its header claims {count:,} profiles; the limit is {MAX_PROFILES:,}")
     name = _NAME.search(origin.file_name)
-    if not name or isnan(named_s := stamps.wall_times_s(np.array([name.groups()[1:7]], float))[0]):
+    parts = np.array([name.groups()[1:7]] if name else [[0] * 6], float)
+    if not name or isnan(named_s := float(stamps.wall_times_s(parts)[0])):
         raise DriverError("its date is only in its name, which must be such as 20170619_120123.dat")
     since_start_s = np.arange(count) * float(int(name[8] or 0) or _USUAL_STEP_S)
     if name[1]:
