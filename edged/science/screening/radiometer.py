@@ -2,17 +2,15 @@
 depend on how the samples were split into blocks.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from edged.science.channels import match_channels
 from edged.science.flags import ChannelFlag, Flag
 from edged.science.periods import Periods, at_times
+from edged.science.screening.corrections import RadiometerSettings as RadiometerSettings
 from edged.science.screening.spikes import spikes
 from edged.science.site import Site, sun_position_deg
 from edged.science.steps import STEP_S, RadiometerSteps
-from edged_drivers.blocks import Booleans, Floats, Integers
+from edged_drivers.blocks import Booleans, Floats
 from edged_drivers.samples import Brightness, Housekeeping
 
 # The limits of E-PROFILE and of mwrpy 1.7.3.
@@ -25,17 +23,6 @@ _RECEIVER_CHANNELS = 7
 _NEVER_RUN = (
     ChannelFlag.SPECTRAL_CONSISTENCY_ABOVE_THRESHOLD | ChannelFlag.TB_OFFSET_ABOVE_THRESHOLD
 )
-
-
-@dataclass(frozen=True)
-class RadiometerSettings:
-    """What the station's engineer has said about the radiometer."""
-
-    excluded_ghz: tuple[float, ...] = ()
-    offsets: tuple[tuple[float, float, float], ...] = ()  # since (Unix time), GHz, K to add
-    maintenance_s: tuple[tuple[float, float], ...] = ()  # start and end
-    calibrated_s: tuple[float, ...] = ()  # the starts of those that were calibrations
-    self_calibration: bool = True
 
 
 def radiometer_steps(
@@ -73,7 +60,7 @@ def radiometer_steps(
     not_run = np.full(mean_k.shape, _NEVER_RUN, np.int16)
     not_run[~steps.any(receiver_checked)] |= int(ChannelFlag.RECEIVER_SANITY_FAILED)
 
-    offset_k = _offsets_k(samples.frequency_ghz, end_s, settings)
+    offset_k = settings.offsets_k(samples.frequency_ghz, end_s)
     mean_k = at_times(mean_k, steps.end_s, end_s, np.nan) + offset_k
     sun = _sun_in_beam(site, end_s - STEP_S / 2)
     quality = at_times(reasons, steps.end_s, end_s, 0)
@@ -81,7 +68,7 @@ def radiometer_steps(
     quality[rain] |= int(ChannelFlag.RAIN_DETECTED)
     quality[sun] |= int(ChannelFlag.SUN_IN_BEAM)
     flags = (
-        rain * Flag.RAIN | sun * Flag.SUN_IN_BEAM | _maintained(end_s, settings) * Flag.MAINTENANCE
+        rain * Flag.RAIN | sun * Flag.SUN_IN_BEAM | settings.maintained(end_s) * Flag.MAINTENANCE
     )
     return RadiometerSteps(
         time_s=end_s,
@@ -121,27 +108,8 @@ def _receiver_failures(
         ):
             if band.sum() <= _RECEIVER_CHANNELS and status.any():
                 failed[:, band] = status[row, : band.sum()] & checked[:, None]
-    failed[:, _channels(frequency_ghz, *settings.excluded_ghz)] = True
+    failed[:, settings.excluded(frequency_ghz)] = True
     return failed, checked
-
-
-def _offsets_k(have_ghz: Floats, end_s: Floats, settings: RadiometerSettings) -> Floats:
-    offsets_k = np.zeros((len(end_s), len(have_ghz)), np.float32)
-    for since_s, frequency_ghz, add_k in sorted(settings.offsets):
-        offsets_k[np.ix_(end_s > since_s, _channels(have_ghz, frequency_ghz))] = add_k
-    return offsets_k
-
-
-def _channels(have_ghz: Floats, *named_ghz: float) -> Integers:
-    index = match_channels(have_ghz, np.array(named_ghz))
-    return index[index >= 0]
-
-
-def _maintained(end_s: Floats, settings: RadiometerSettings) -> Booleans:
-    maintained = np.zeros(len(end_s), bool)
-    for start_s, stop_s in settings.maintenance_s:
-        maintained |= (end_s > start_s) & (end_s - STEP_S < stop_s)
-    return maintained
 
 
 def _sun_in_beam(site: Site, time_s: Floats) -> Booleans:
