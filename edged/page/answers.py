@@ -1,8 +1,11 @@
 """What the page can ask for: the station, and the messages of a period."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import orjson
 
@@ -11,7 +14,6 @@ from edged.errors import EdgedError
 from edged.identity import Identity
 from edged.messages.description import describe
 from edged.messages.encoding import Message
-from edged.messages.status import Status
 from edged.products import all_products
 from edged.products.product import Product
 from edged.reports.colours import GAP_COLOURS, HUMIDITY_COLOURS, TEMPERATURE_COLOURS
@@ -21,7 +23,8 @@ Query = Mapping[str, str]
 
 POLL_S = 10
 SIMULATED_POLL_S = 1  # where time runs fast
-_LAST_TIME_S = 2**33  # the year 2242
+_LARGEST = 2**33  # as a time, the year 2242
+_MOST_NEWS = 5000
 
 
 class BadRequest(Exception):
@@ -34,7 +37,7 @@ class Answers:
 
     data_dir: Path
     identity: Identity
-    status: Status | None
+    status: Mapping[str, Any] | None
     is_simulated: bool = False
 
     def station(self, _query: Query) -> Iterator[bytes]:
@@ -57,7 +60,8 @@ class Answers:
     def period(self, query: Query) -> Iterator[bytes]:
         """The 24 hours up to `end_s`, or the newest 24 hours."""
         with History(self.data_dir, self.identity) as history:
-            end_s = _seconds(query, "end_s") if "end_s" in query else _newest_s(history)
+            store, end_s = history.store, _end_s(query, history)
+            cursor = store.newest_id() if store else 0  # first, so that nothing falls in between
             problems: list[str] = []
 
             def find(product: Product) -> list[Message]:
@@ -66,44 +70,42 @@ class Answers:
                     return history.messages(product.name, start_s, end_s)
                 except EdgedError as error:  # a damaged archive file must not hide the store
                     problems[:] = [str(error)]
-                    store = history.store
                     return store.messages(product.name, start_s, end_s) if store else []
 
-            yield from self._body(find, problems)
+            found = chain.from_iterable(map(find, all_products().values()))
+            yield from self._body(found, cursor, problems)
 
     def news(self, query: Query) -> Iterator[bytes]:
-        """The status, and for each product in the query the messages after the time given."""
+        """What is new or revised in that period since the cursor `after`.
+
+        A cursor of null in the answer asks for the whole period again.
+        """
+        after, products = int(_number(query, "after")), all_products()
         with History(self.data_dir, self.identity) as history:
-            end_s = _newest_s(history) if query else 0
-
-            def find(product: Product) -> list[Message]:
-                if product.name not in query or history.store is None:
-                    return []
-                start_s = max(_seconds(query, product.name), _start_s(product, end_s))
-                return history.store.messages(product.name, start_s, end_s)
-
-            yield from self._body(find, [])
+            newest_id = history.store.newest_id() if history.store else 0
+            if not history.store or not after < newest_id <= after + _MOST_NEWS:
+                return self._body([], after if after == newest_id else None, [])
+            changed, cursor = history.store.changed_since(after)
+            end_s = _end_s(query, history)
+        changed = [m for m in changed if _start_s(products[m.product], end_s) < m.time_s <= end_s]
+        return self._body(changed, cursor, [])
 
     def _body(
-        self, find: Callable[[Product], list[Message]], problems: list[str]
+        self, messages: Iterable[Message], cursor: int | None, problems: list[str]
     ) -> Iterator[bytes]:
-        """Stored messages go out as they are, one product at a time."""
+        """Stored messages go out as they are."""
         yield b'{"messages":['
-        comma = b""
-        for product in all_products().values():
-            for message in find(product):
-                yield comma + message.payload
-                comma = b","
-        yield b"]," + orjson.dumps({"status": self.status, "problems": problems})[1:]
+        for number, message in enumerate(messages):
+            yield b"," * bool(number) + message.payload
+        rest = {"cursor": cursor, "status": self.status, "problems": problems}
+        yield b"]," + orjson.dumps(rest)[1:]
 
 
-def _seconds(query: Query, key: str) -> float:
-    try:
-        if 0 <= (time_s := float(query[key])) <= _LAST_TIME_S:
-            return time_s
-    except ValueError:
-        pass
-    raise BadRequest(f"{key} must be seconds since 1970")
+def _number(query: Query, key: str) -> float:
+    with suppress(KeyError, ValueError):
+        if 0 <= (number := float(query[key])) <= _LARGEST:
+            return number
+    raise BadRequest(f"{key} must be a number from 0 to {_LARGEST}")
 
 
 def _start_s(product: Product, end_s: float) -> float:
@@ -111,7 +113,9 @@ def _start_s(product: Product, end_s: float) -> float:
     return end_s - DAY_S * (1 if product.is_every_step else 2)
 
 
-def _newest_s(history: History) -> float:
+def _end_s(query: Query, history: History) -> float:
+    if "end_s" in query:
+        return _number(query, "end_s")
     if store := history.store:
         newest = [message.time_s for name in all_products() if (message := store.latest(name))]
         if newest:

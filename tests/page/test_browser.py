@@ -150,7 +150,7 @@ def test_it_follows_the_running_demo(tmp_path, visit):
         first = tab.inner_text("#profile-time")
         with tab.expect_response(lambda got: "news" in got.url and got.json()["messages"]) as news:
             expect(tab.locator("#profile-time")).not_to_have_text(first)
-        assert "humidity_profile=1" in news.value.url
+        assert "after=" in news.value.url
         expect(tab.locator(".tile").nth(1)).to_have_text(re.compile(r"\d ± [\d.]+ kg/m²"))
         point_at(tab, 0.99)
         kept = tab.inner_text("#profile-time")

@@ -55,10 +55,14 @@ def test_a_period_comes_from_the_archive_and_the_store_and_news_only_once(config
     made_up.store(config, late)
     write_day(folder, config.station.identity, DAY_S, late, [])
     assert served(page, f"/api/period?end_s={DAY_S + 86_400}") == sent(early, late)
-    news = f"/api/news?column={DAY_S + 80 * 90}"
+    cursor = json.loads(get(page, "/api/period").body)["cursor"]
+    news = f"/api/news?after={cursor}"
     assert served(page, news) == []
     made_up.store(config, newest)
-    assert served(page, news) == sent({"column": newest["column"]})
+    assert served(page, news) == sent(newest)
+    assert served(page, f"{news}&end_s={DAY_S}") == []
+    # A cursor of a store that has since been replaced.
+    assert json.loads(get(page, "/api/news?after=99999").body)["cursor"] is None
 
 
 def test_a_damaged_archive_file_is_named_and_the_store_is_still_shown(config, page):

@@ -17,6 +17,7 @@ const view = { period: new Period([]), startS: 0, endS: DAY_S, topKm: 10, gaps: 
 let station = null; // the answer of api/station
 let status = null;
 let problems = [];
+let cursor = null; // what the next news goes on from
 let shown; // the start of the day whose messages are held, or null for the newest
 let pinnedS = null;
 let pointedS = null;
@@ -32,13 +33,15 @@ function wantedDayS() {
   return dayS >= 0 && dayS < 2 ** 32 ? dayS : null;
 }
 
+const queryFor = (dayS) => (dayS == null ? {} : { end_s: dayS + DAY_S });
+
 async function load(dayS) {
-  const query = dayS == null ? {} : { end_s: dayS + DAY_S };
+  const query = queryFor(dayS);
   const [described, answer] = await Promise.all([ask("station"), ask("period", query)]);
   if (dayS !== wantedDayS()) return;
   [station, shown, pinnedS, pointedS, centreS] = [described, dayS, null, null, null];
   byId("hours").value = "24";
-  ({ status, problems } = answer);
+  ({ status, problems, cursor } = answer);
   view.period = new Period(Object.keys(station.description.products));
   view.period.add(answer.messages);
   view.colours = station.colours;
@@ -48,8 +51,9 @@ async function load(dayS) {
 
 async function addNews() {
   const { period } = view;
-  const news = await ask("news", shown == null ? period.newestByProduct() : {});
-  status = news.status;
+  const news = await ask("news", { after: cursor, ...queryFor(shown) });
+  if (news.cursor == null) return load(shown);
+  ({ status, cursor } = news);
   if (!news.messages.length) return;
   period.add(news.messages);
   const todayS = dayOf(period.newestS());

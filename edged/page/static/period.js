@@ -21,10 +21,13 @@ export class Period {
     return this.byProduct.get(product) ?? [];
   }
 
+  // A revision takes the place of the message of its time.
   add(messages) {
     for (const message of messages) {
       message.timeS = seconds(message.time);
-      this.of(message.product).push(message);
+      const list = this.of(message.product);
+      const at = list.findLastIndex((one) => one.timeS < message.timeS) + 1;
+      list.splice(at, Number(list[at]?.timeS === message.timeS), message);
     }
     const oldestS = this.newestS() - 2 * DAY_S;
     for (const [name, list] of this.byProduct) {
@@ -35,15 +38,8 @@ export class Period {
     }
   }
 
-  // For each product, the time after which messages are news.
-  newestByProduct() {
-    return Object.fromEntries(
-      [...this.byProduct].map(([name, list]) => [name, list.at(-1)?.timeS ?? 0]),
-    );
-  }
-
   newestS() {
-    return Math.max(...Object.values(this.newestByProduct()));
+    return Math.max(...[...this.byProduct.values()].map((list) => list.at(-1)?.timeS ?? 0));
   }
 
   between(product, startS, endS) {
