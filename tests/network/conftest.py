@@ -1,0 +1,1 @@
+from tests.hil.conftest import broker, make_broker  # noqa: F401
