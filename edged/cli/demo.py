@@ -14,7 +14,13 @@ import click
     metavar="SECONDS",
     help="Stop after this long. Default: at Ctrl-C.",
 )
-def command(duration: float | None) -> None:
+@click.option(
+    "--stations",
+    type=click.IntRange(1, 30),
+    metavar="N",
+    help="Run N stations, some with a fault, and the network's page.",
+)
+def command(duration: float | None, stations: int | None) -> None:
     """Run simulated instruments, a broker and the real daemon, and show what a subscriber gets.
 
     Everything stays on this computer, and nothing is left behind.
@@ -24,6 +30,14 @@ def command(duration: float | None) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _frame: signals.append(number))
 
-    from edged.demo.show import run
+    def is_over() -> bool:
+        return bool(signals) or not time.monotonic() < end_at
 
-    run(lambda: bool(signals) or not time.monotonic() < end_at)
+    if stations:
+        from edged.demo.network import run_network
+
+        run_network(stations, is_over)
+    else:
+        from edged.demo.show import run
+
+        run(is_over)

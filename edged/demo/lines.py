@@ -27,13 +27,20 @@ def _clouds(message: Message) -> str:
     return ", ".join(texts).replace("_", " ") or "clear"
 
 
-def _values(*shown: tuple[str, str], offset: float = 0) -> Callable[[Message], str]:
+def _values(*shown: tuple[str, str]) -> Callable[[Message], str]:
     """From each value's name and its pattern. One that is null is left out."""
     return lambda message: ", ".join(
-        pattern.format(message[name] - offset)
+        pattern.format(message[name] - ZERO_CELSIUS_K * pattern.endswith(" C"))
         for name, pattern in shown
         if message[name] is not None
     )
+
+
+def _bias(message: Message) -> str:
+    channels = zip(message["bias_k"], message["frequency_ghz"], strict=True)
+    known = [channel for channel in channels if channel[0] is not None]
+    largest = sorted(known, key=lambda channel: -abs(channel[0]))[:3]
+    return ", ".join(f"{bias_k:+.1f} K at {ghz:g} GHz" for bias_k, ghz in largest)
 
 
 def _numbers(message: Message) -> str:
@@ -48,6 +55,17 @@ def _numbers(message: Message) -> str:
 _SUMMARIES: dict[str, Callable[[Message], str]] = {
     "humidity_profile": lambda message: _profile(message, "relative_humidity_percent", "%"),
     "temperature_profile": lambda message: _profile(message, "temperature_k", "C", ZERO_CELSIUS_K),
+    "analysis_profile": lambda message: _profile(message, "temperature_k", "C", ZERO_CELSIUS_K),
+    "boundary_layer": _values(
+        ("surface_inversion_k", "surface inversion {:.1f} K"),
+        ("mixing_height_m", "mixed up to {:.0f} m"),
+    ),
+    "observations": _values(
+        ("temperature_k", "air {:.1f} C"),
+        ("relative_humidity_percent", "{:.0f} %"),
+        ("pressure_hpa", "{:.1f} hPa"),
+    ),
+    "calibration": _bias,
     "cloud_layers": _clouds,
     "column": _values(("iwv_kg_m2", "vapour {:.1f} kg/m2"), ("lwp_g_m2", "liquid {:.0f} g/m2")),
     "stability": _values(
@@ -56,9 +74,10 @@ _SUMMARIES: dict[str, Callable[[Message], str]] = {
         ("freezing_level_m", "freezing at {:.0f} m"),
     ),
     "heavy_rain": _values(
-        ("probability_this_hour", "chance of over 20 mm: this hour {:.1%}"),
+        ("probability_this_hour", "chance of heavy rain: this hour {:.1%}"),
         ("probability_next_hour", "next {:.1%}"),
     ),
+    "cold_wet_outlook": _values(("probability_tomorrow", "chance of a cold, wet tomorrow {:.0%}")),
     "precipitable_water": _values(
         ("pwv_gnss_kg_m2", "by GNSS {:.1f} kg/m2"),
         ("pwv_surface_kg_m2", "by surface weather {:.0f} kg/m2"),
@@ -66,7 +85,6 @@ _SUMMARIES: dict[str, Callable[[Message], str]] = {
     "temperature_forecast": _values(
         ("minimum_temperature_k", "next 24 h: lowest {:.1f} C"),
         ("maximum_temperature_k", "highest {:.1f} C"),
-        offset=ZERO_CELSIUS_K,
     ),
 }
 
@@ -84,4 +102,5 @@ def clock(message: Message) -> str:
 
 
 def line(message: Message) -> str:
-    return f"{message['time']} {message['product']:20} {summary(message)}"
+    revised = f" [revision {message['revision']}]" if message["revision"] else ""
+    return f"{message['time']} {message['product']:20} {summary(message)}{revised}"

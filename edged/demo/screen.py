@@ -1,8 +1,6 @@
 """The demo in a terminal: the hours gone by, the newest profile, and a line for each product."""
 
-from collections import deque
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 from rich.console import Console, ConsoleOptions
@@ -13,6 +11,7 @@ from edged.demo.lines import at_heights, clock, summary
 from edged.reports.colours import HUMIDITY_COLOURS
 
 PROFILE = "humidity_profile"
+_KEPT = 400
 _TOP_M = 10_000
 _BAR = 20  # characters for 100 %
 _AXIS = len("10.0 km ")
@@ -26,13 +25,16 @@ class Screen:
 
     def __init__(self, headings: list[str]) -> None:
         self.headings = headings
-        self._profiles: deque[Message] = deque(maxlen=400)
+        self._profiles: dict[str, Message] = {}  # by time
         self._newest: dict[str, Message] = {}
 
     def take(self, message: Message) -> None:
+        """A revision takes the place of the message of its time."""
         if message["product"] == PROFILE:
-            self._profiles.append(message)
-        else:
+            self._profiles[message["time"]] = message
+            if len(self._profiles) > _KEPT:
+                del self._profiles[min(self._profiles)]
+        elif message["time"] >= self._newest.get(message["product"], message)["time"]:
             self._newest[message["product"]] = message
 
     def __rich_console__(self, _console: Console, options: ConsoleOptions) -> Iterator[Text]:
@@ -53,8 +55,8 @@ class Screen:
     def _chart(self, rows: int, columns: int) -> list[Text]:
         """A cell holds two levels. They lie closer near the ground, as the retrieval's do."""
         levels_m = (_TOP_M * np.linspace(1, 0, 2 * rows) ** 1.5).tolist()
-        shown = list(islice(reversed(self._profiles), columns))[::-1]
-        newest = self._profiles[-1]
+        profiles = [profile for _, profile in sorted(self._profiles.items())]
+        shown, newest = profiles[max(len(profiles) - columns, 0) :], profiles[-1]
         strip = [_cells(profile, levels_m) for profile in shown]
         title = (
             f"{'':{_AXIS}}{'Relative humidity over time'[:columns]:{columns}}  {clock(newest)} UTC"

@@ -2,28 +2,25 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rich.console import Console
 from rich.live import Live
 
-from edged.config import load_config
-from edged.daemon.daemon import Daemon
 from edged.demo.broker import HOST, Message, embedded_broker, subscription
 from edged.demo.lines import line
+from edged.demo.running import START_S, daemon_of, running
 from edged.demo.screen import PROFILE, Screen
 from edged.errors import EdgedError
 from edged_drivers.simulation.instruments import Spec
 from edged_drivers.simulation.station import Plan, Station
-from edged_drivers.simulation.weather import HOUR_S, SUMMER_DAY_S, Scenario
+from edged_drivers.simulation.weather import HOUR_S, Scenario
 
 SPEED = 180  # two profiles a second
 _INSTRUMENTS = ("surface=wxt:tcp", "radiometer=rpg", "radar=yccr", "gnss=suominet", "nwp")
-_START_S = SUMMER_DAY_S + 1.5 * HOUR_S  # cloud is thickening, and the shower is 26 real s away
 _HISTORY_S = 4 * HOUR_S
 _FIRST_PROFILE_S = 60
 _REDRAW_S = 0.25
@@ -33,7 +30,7 @@ class _Viewer:
     """Draws in a terminal, and otherwise prints a line for each message."""
 
     def __init__(self, stack: ExitStack, port: int) -> None:
-        self.profiles = self.usable = 0
+        self.is_usable: dict[str, bool] = {}  # each profile's, by its time
         self.problems: list[str] = []
         self._screen = Screen([])
         self._live: Live | None = None
@@ -47,6 +44,10 @@ class _Viewer:
         self._say(f"A simulated summer day in Beijing, at {SPEED} times its pace. Ctrl-C ends it.")
         self._say(f"Subscribe:    mosquitto_sub -h {HOST} -p {port} -t 'edged/demo/#'")
 
+    @property
+    def usable(self) -> int:
+        return sum(self.is_usable.values())
+
     def take(self, message: Message) -> None:
         self.problems = message.get("problems", self.problems)
         if message.get("page_url") and not self._has_page:
@@ -55,8 +56,7 @@ class _Viewer:
         if "product" not in message:
             return
         if message["product"] == PROFILE:
-            self.profiles += 1
-            self.usable += message["quality"]["usable"]
+            self.is_usable[message["time"]] = message["quality"]["usable"]
         if self._live:
             self._screen.take(message)
         else:
@@ -74,31 +74,19 @@ class _Viewer:
             print(text, flush=True)
 
 
-@contextmanager
-def _running(config_path: Path) -> Iterator[Future[None]]:
-    daemon = Daemon(load_config(config_path))
-    with ThreadPoolExecutor(1, "daemon") as pool:
-        try:
-            yield pool.submit(daemon.run)
-        finally:
-            daemon.stop()
-
-
 def run(is_over: Callable[[], bool]) -> None:
     """EdgedError if no usable profile came."""
     logging.getLogger("edged").setLevel(logging.ERROR)
     specs = [Spec.parse(text) for text in _INSTRUMENTS]
     plan = Plan(
-        instruments=specs, weather=Scenario(), start_s=_START_S, speed=SPEED, history_s=_HISTORY_S
+        instruments=specs, weather=Scenario(), start_s=START_S, speed=SPEED, history_s=_HISTORY_S
     )
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="edged-demo-")))
         port = stack.enter_context(embedded_broker())
         arrived = stack.enter_context(subscription(port, "edged/demo/#"))
         station = stack.enter_context(closing(Station(plan, folder)))
-        mqtt = {"host": HOST, "port": port, "protocol": "3.1.1", "messages_per_s": 1000}
-        (folder / "station.toml").write_text(station.configuration(mqtt, "demo"), encoding="utf-8")
-        daemon = stack.enter_context(_running(folder / "station.toml"))
+        daemon = stack.enter_context(running(daemon_of(station, "demo", folder, port)))
         viewer = _Viewer(stack, port)
         give_up_at = time.monotonic() + _FIRST_PROFILE_S
         while not is_over() and (viewer.usable or time.monotonic() < give_up_at):
@@ -112,4 +100,4 @@ def run(is_over: Callable[[], bool]) -> None:
     if not viewer.usable:
         causes = "; ".join(viewer.problems) or "it was too short"
         raise EdgedError(f"the demo ended before a usable profile came: {causes}")
-    print(f"{viewer.profiles} humidity profiles came, {viewer.usable} of them with values.")
+    print(f"{len(viewer.is_usable)} humidity profiles came, {viewer.usable} of them with values.")

@@ -11,7 +11,9 @@ import pytest
 from rich.console import Console
 
 from edged.demo.screen import Screen
-from tests.support import EDGED, edged
+from edged.messages.encoding import iso_time
+from tests.network.stations import asked
+from tests.support import EDGED, edged, wait_until
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
@@ -41,6 +43,27 @@ def test_it_shows_every_product_and_leaves_nothing_behind(ending, tmp_path):
     assert not list(tmp_path.glob("edged-*"))
 
 
+def test_a_network_shows_its_faults():
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([EDGED, "demo", "--stations", "2", "--duration", "200"], **pipes) as demo:
+        try:
+            page = next(line for line in demo.stdout if "Network page" in line).split()[-1]
+
+            def found():
+                rows = asked(page + "api/network")["stations"]
+                return [
+                    (row["id"], [each["code"] for each in row["problems"]])
+                    for row in rows
+                    if row["values"]
+                ]
+
+            wait_until(lambda: found() == [("site-02", ["instrument_failing"]), ("site-01", [])])
+        finally:
+            demo.terminate()
+        rest, errors = demo.communicate(timeout=60)
+    assert (demo.returncode, errors, "products of 2 stations" in rest) == (0, "", True)
+
+
 def test_it_fails_if_no_profile_came():
     result = edged("demo", "--duration", "0.01")
     assert (result.returncode, "before a usable profile" in result.stderr) == (1, True)
@@ -51,15 +74,14 @@ def test_the_screen_fits_the_terminal(width, height):
     screen = Screen(["A heading"])
     dry = {
         "product": "humidity_profile",
-        "time": "2026-07-15T01:30:00Z",
         "quality": {"usable": True, "flags": []},
         "height_m": [0, 10_000],
         "relative_humidity_percent": [83, 12],
         "relative_humidity_sd_percent": [4, 17],
     }
     wet = dry | {"quality": {"usable": False, "flags": ["rain"]}, "relative_humidity_percent": None}
-    for message in [wet, dry] * 150:
-        screen.take(message)
+    for step in [*range(300), 298]:  # the last is a revision
+        screen.take((dry if step % 2 else wet) | {"time": iso_time(90 * step)})
     console = Console(file=io.StringIO(), width=width, height=height)
     console.print(screen)
     lines = console.file.getvalue().splitlines()

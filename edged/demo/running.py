@@ -1,0 +1,40 @@
+"""The real daemon and the real network, each in a thread of the demo."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from edged.config import load_config
+from edged.daemon.daemon import Daemon
+from edged.demo.broker import HOST
+from edged_drivers.simulation.station import Station
+from edged_drivers.simulation.weather import HOUR_S, SUMMER_DAY_S
+
+START_S = SUMMER_DAY_S + 1.5 * HOUR_S  # cloud is thickening, and a shower is near
+
+
+class Service(Protocol):
+    def run(self) -> None: ...
+
+    def stop(self) -> None: ...
+
+
+def mqtt_table(port: int) -> dict[str, object]:
+    return {"host": HOST, "port": port, "protocol": "3.1.1", "messages_per_s": 1000}
+
+
+def daemon_of(station: Station, station_id: str, folder: Path, port: int) -> Daemon:
+    path = folder / "station.toml"
+    path.write_text(station.configuration(mqtt_table(port), station_id), encoding="utf-8")
+    return Daemon(load_config(path))
+
+
+@contextmanager
+def running(service: Service) -> Iterator[Future[None]]:
+    with ThreadPoolExecutor(1, "service") as pool:
+        try:
+            yield pool.submit(service.run)
+        finally:
+            service.stop()
