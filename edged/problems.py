@@ -63,6 +63,7 @@ _WARNINGS = {
     "archive_failed": "Free some disk space, and check that the archive folder can be written.",
     "message_refused": "Upgrade the network's edged, or find what else publishes on this topic.",
     "session_lost": "Turn on the broker's persistence. The stations' archives are complete.",
+    "products_missing": "Raise the broker's queue limit. The station's archive is complete.",
     "unlisted": "Read the station's log.",
 }
 CODES: dict[str, tuple[Severity, str]] = {

@@ -15,7 +15,12 @@ from edged.network.network import Network
 
 @click.command()
 @click.option(
-    "-c", "--config", "path", required=True, type=Path, metavar="PATH", help="The network's file."
+    "-c",
+    "--config",
+    "path",
+    required=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="The network's file.",
 )
 def command(path: Path) -> None:
     """Follow many stations on a broker, until SIGTERM or Ctrl-C.

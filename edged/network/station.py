@@ -17,6 +17,7 @@ from edged.identity import Identity
 from edged.messages.encoding import Message, iso_time
 from edged.messages.status import SILENT_AFTER_S, ProblemDetail, detailed, seconds, with_problems
 from edged.network import picture
+from edged.network.completeness import missing_products
 from edged.network.validation import Received, Refused, checked
 from edged.problems import Problem
 from edged.products import all_products
@@ -32,6 +33,7 @@ log = logging.getLogger(__name__)
 REFUSAL_SHOWN_S = 3600
 MAX_AHEAD_S = 2 * DAY_S  # a forecast's time may lie ahead
 MAX_AXIS_POINTS = 2000  # an archive file has every point of every grid of its day
+_COUNT_EVERY_S = 3600
 _LIVE_S = 600
 _LONGEST_KEPT_LIST = 64  # channels are kept in memory, and profiles are not
 _NOTICES = ("description", "status", "offline")  # each is a file in the folder
@@ -46,11 +48,12 @@ class Station:
         self.store = Store(folder)  # closed between uses, or 500 stations would hold 1,500 files
         self.newest: dict[str, dict[str, Any]] = {}
         self.picture = picture.Picture()
-        self.refusals: list[ProblemDetail] = []
         self.has_news = self.has_urgent_news = True  # for the archive
         self._status: dict[str, Any] = {"station": station_id, "problems": []}
         self._offline: dict[str, Any] | None = None
-        self._heard_s = self._refused_s = -inf  # by this computer's clock
+        self._heard_s = self._refused_s = self._counted_s = -inf  # by this computer's clock
+        self._refusals: list[ProblemDetail] = []
+        self._losses: list[ProblemDetail] = []
         self._known_s = time.time()
         self._checksums: dict[tuple[str, str], str] = {}
         self._points: dict[str, Floats] = {}
@@ -88,11 +91,13 @@ class Station:
             self.has_news = True
             for each in products:
                 self._show(each.kind, each.body)
+        if "status" in notices and time.time() - self._counted_s > _COUNT_EVERY_S:
+            self._count()
 
     def note_refusal(self, problem: Problem) -> None:
         log.warning("%s", problem.text)
         self._refused_s = time.time()
-        self.refusals = detailed([problem], self._refused_s, self.refusals)
+        self._refusals = detailed([problem], self._refused_s, self._refusals)
 
     def last_heard_s(self) -> float | None:
         """By the station's clock, since messages may have waited in the broker."""
@@ -114,12 +119,19 @@ class Station:
         elif time.time() - self._heard_s > SILENT_AFTER_S:
             problems = [Problem("station_silent", f"the station does not report; {heard}")]
         if time.time() - self._refused_s > REFUSAL_SHOWN_S:
-            self.refusals = []
-        details = [*detailed(problems, heard_s or self._known_s), *self.refusals]
+            self._refusals = []
+        details = [*detailed(problems, heard_s or self._known_s), *self._losses, *self._refusals]
         return with_problems(self._status, details) | {
             "state": "offline" if problems else "online",
             "last_heard_time": heard_s and iso_time(heard_s),
         }
+
+    def _count(self) -> None:
+        if self._status["products"] and not self._status["broker"]["backlog"]:
+            with closing(self.store):
+                missing = missing_products(self._status, self.store)
+            self._counted_s = time.time()
+            self._losses = detailed(missing, self._counted_s, self._losses)
 
     def _note(self, name: str, body: dict[str, Any]) -> None:
         if name == "status":

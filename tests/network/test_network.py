@@ -6,10 +6,11 @@ from urllib.parse import quote
 
 import pytest
 
+from edged.archive.folder import read_day
 from edged.messages.status import offline
 from edged.network import network as loop
 from edged.network import station as known
-from tests.made_up import DAY_S, every_product, step_times
+from tests.made_up import DAY_S, IDENTITY, every_product, step_times
 from tests.network.stations import asked, greeting, network_on, products, publish
 from tests.support import edged, program, wait_until
 
@@ -122,6 +123,33 @@ def test_a_broker_that_has_forgotten_the_session_is_reported(tmp_path, broker):
         next(tmp_path.glob("*/mosquitto.db")).unlink()
         broker.start()
         wait_until(lambda: codes(asked(network.url + "api/network")) == ["session_lost"])
+
+
+def test_messages_that_a_full_broker_queue_dropped_are_reported(tmp_path, make_broker):
+    broker = make_broker("allow_anonymous true", "max_queued_messages 5").start()
+    yesterday, today = (
+        products("a", {"column": every_product(time_s)["column"]})
+        for time_s in (step_times(1, 1, DAY_S - 86_400), step_times(32, 40))
+    )
+    with network_on(broker, tmp_path) as network:
+        deliver(broker, network, yesterday)
+    publish(broker, today)
+    with network_on(broker, tmp_path) as network:
+        wait_until(lambda: network.messages["stored"] == 5)
+        deliver(broker, network, greeting("a", END_S))
+        (problem,) = rows(network)["a"]["problems"]
+    assert problem["text"] == "the network has 5 of the 9 column messages of the last 24 hours"
+
+
+def test_files_are_written_before_a_description_comes_and_gain_the_site_after(tmp_path, broker):
+    path, messages = tmp_path / "stations/a/archive/a_20190803.nc", products("a", COLUMN)
+    with network_on(broker, tmp_path) as network:
+        deliver(broker, network, messages[:1])
+        wait_until(path.exists)
+        deliver(broker, network, greeting("a", END_S) + messages[1:])
+        day = wait_until(lambda: (day := read_day(path)).identity.site == IDENTITY.site and day)
+    assert list(path.parent.iterdir()) == [path]
+    assert day.results["column"][0].time_s[0] == DAY_S + 90
 
 
 def test_a_wrong_file_names_its_key(tmp_path):
