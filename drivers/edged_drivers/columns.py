@@ -3,8 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import compress
 from math import inf, isfinite, nan
 
 import numpy as np
@@ -21,7 +23,7 @@ _BRACKETS = re.compile(r"(.*?)\s*[(\[](.*)[)\]]")
 # What a logger adds to a name: its processing, and the number of the sensor.
 _ADDED = re.compile(r"_(avg|mean|smp|tot|sum|[sd]1?_wvt)(?=_|$)")
 _SENSOR_NUMBER = re.compile(r"_?\d")
-_WITH_UNIT = re.compile(r"([-+]?[\d.]+) *([^\d\s.].*)")
+_WITH_UNIT = re.compile(r"([-+]?[\d.]+) *([a-zA-Z%°].*)")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[. '\u2019]\d{3}")
 _NINES = re.compile(r"-?99+(\.[09]*)?")
 _COMPASS = "n nne ne ene e ese se sse s ssw sw wsw w wnw nw nnw"
@@ -82,8 +84,16 @@ class Column:
 
     def values(self, cells: Sequence[str], unit: Unit) -> Floats:
         """In the column's own unit: NaN where missing, or else TEXT or IMPOSSIBLE."""
-        known = {cell: self._value(cell, unit) for cell in set(cells)}
-        return np.fromiter(map(known.__getitem__, cells), float, len(cells))
+        numbers = np.full(len(cells), nan)
+        if (text := "".join(cells)).isascii() and "_" not in text:  # as `rows.number` asks
+            with suppress(ValueError):
+                numbers = np.fromiter(map(float, cells), float, len(cells))
+        values, (low, high) = unit.to_standard(numbers.clip(-1e31, 1e31)), self.limits
+        is_plain = (values > low) & (values < high) & ~np.isin(numbers, self.missing_codes)
+        others = list(compress(cells, (~is_plain).tolist()))
+        known = {cell: self._value(cell, unit) for cell in set(others)}
+        values[~is_plain] = list(map(known.__getitem__, others))
+        return values
 
     def _is_called(self, stem: str) -> bool:
         joined = stem.replace("_", "")

@@ -15,9 +15,12 @@ from edged_drivers.errors import DriverError, Incomplete
 from edged_drivers.lines import LineDecoder, lines_of
 
 _LARGEST = 1e30  # more is damage, and might not fit float32
-_NOT_PLAIN = re.compile(r'[";\t|]')
+_OTHER_SEPARATOR = re.compile(r"[;\t|]")
+# Anything but semicolons between cells, or a mark that may part thousands.
+_NOT_SEMICOLONS = re.compile(r"""["\t|'. ](?:(?<![. ])|\d{3}(?![\d.]))""")
 _QUOTED = re.compile(r'"[^"]*"')
-_GROUPED_NUMBER = re.compile(r"[-+]?\d{1,3}([,. '])\d{3}(?:\1\d{3})*(?!\1)[,.]\d+")
+_GROUPED_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2}([,. '])\d{3}(?:\1\d{3})*((?!\1)[,.]\d+)?")
+_DECIMAL = re.compile(r" *[-+]?\d+([,.])(\d\d?|\d{4,}) *")
 _MISSING = re.compile(r"|-+|/+|\*+|[-+]?(nan|inf|infinity)|#?n/?a|null|none", re.IGNORECASE)
 
 
@@ -29,20 +32,25 @@ def plain_row(line: str) -> str:
     """
     if not line.isascii():
         line = unicodedata.normalize("NFKC", line).replace("\N{MINUS SIGN}", "-")
-    if not _NOT_PLAIN.search(line):
-        return line
+    if not _OTHER_SEPARATOR.search(line) and "," not in "".join((parts := line.split('"'))[1::2]):
+        return "".join(parts)
+    if 2 * line.count(";") >= line.count(",") and not _NOT_SEMICOLONS.search(line):
+        return line.replace(",", ".").replace(";", ",")
     bare = _QUOTED.sub("", line).replace(",\t", ",")
     # With decimal commas there can be up to twice as many commas as separators.
     separator = max(";\t,|", key=lambda mark: bare.count(mark) * (1 if mark == "," else 2))
     found = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    if "," in "".join(found) or " " in bare:
-        return ",".join(map(_plain_cell, found))
-    return ",".join(found)
+    if "," not in "".join(found) and " " not in bare:
+        return ",".join(found)
+    marks = {decimal[1] for cell in found if (decimal := _DECIMAL.fullmatch(cell))}
+    return ",".join(_plain_cell(cell, marks) for cell in found)
 
 
-def _plain_cell(cell: str) -> str:
+def _plain_cell(cell: str, decimal_marks: set[str]) -> str:
+    """Whether 1,002 is a thousand is told by its own decimals, or by those of the row."""
     if grouped := _GROUPED_NUMBER.fullmatch(cell.strip()):
-        cell = cell.replace(grouped[1], "")
+        is_whole = len(decimal_marks) == 1 and grouped[1] not in decimal_marks
+        cell = cell.replace(grouped[1], "") if grouped[2] or is_whole else cell
     return cell.replace(",", ".")
 
 

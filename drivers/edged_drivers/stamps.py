@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, tzinfo
+from functools import lru_cache
+from itertools import chain
 from math import inf, isnan, nan
 
 import numpy as np
@@ -17,6 +19,7 @@ _LAST_FIELDS = (_YEARS[-1], 12, 31, 23, 59, 59)
 _FIRST_S, _END_S = (datetime(y, 1, 1, tzinfo=UTC).timestamp() for y in (_YEARS.start, _YEARS.stop))
 _EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001  (wall clocks have no zone)
 _DIGITS = re.compile(r"\d+(\.\d*)?", re.ASCII)
+_CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?", re.ASCII)
 _SPELLED = re.compile(
     r"(\d{1,4})([-/. ])(\d\d?|[a-z]{3,9})\2(\d{1,4})\.?"
     r"(?:[ t_]+(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?)? *([ap]m)? *"
@@ -82,22 +85,30 @@ class StampReader:
 
     def __init__(self, day_first: bool | None = None, years: range = _YEARS) -> None:
         self._day_first, self._years = day_first, years
+        self._date, self._midnight_s = "", nan
         self._unix_lead = 0  # of stamps of ten digits: those that are no hour, less the others
 
     def read(self, texts: Iterable[str]) -> tuple[Floats, Floats]:
         """Wall-clock readings, NaN if unreadable, and their offsets from UTC, NaN if not given."""
-        wall_times, offsets_s = np.array([self.read_one(text) for text in texts]).reshape(-1, 2).T
+        pairs = np.fromiter(chain.from_iterable(map(self.read_one, texts)), float)
+        wall_times, offsets_s = pairs.reshape(-1, 2).T
         return wall_times, offsets_s
 
     def read_one(self, text: str) -> tuple[float, float]:
         if "\0" in text:  # `fromisoformat` takes it for the end, whatever follows
             return nan, nan
-        if _DIGITS.fullmatch(text):
+        if ":" not in text and _DIGITS.fullmatch(text):
             return self._digits(text)
         try:
             moment = datetime.fromisoformat(text)
         except ValueError:
-            return self._spelled(text.lower())
+            # Row after row has the same date, and day after day the same times.
+            date, _, clock = text.partition(" ")
+            if isnan(clock_s := _clock_s(clock)):
+                return self._spelled(text.lower())
+            if date != self._date:
+                self._date, self._midnight_s = date, self._spelled(f"{date.lower()} 0:00")[0]
+            return self._midnight_s + clock_s, nan
         if moment.year not in self._years:
             return nan, nan
         if (offset := moment.utcoffset()) is None:
@@ -155,6 +166,12 @@ class StampReader:
                 "set day_first to true or false, or write dates as 2024-01-31"
             )
         return bool(self._day_first)
+
+
+@lru_cache(2048)
+def _clock_s(text: str) -> float:
+    found = _CLOCK.fullmatch(text)
+    return 3600 * int(found[1]) + 60 * int(found[2]) + int(found[3] or 0) if found else nan
 
 
 class TableStampReader(StampReader):

@@ -116,6 +116,11 @@ def test_parquet_keeps_its_zone(read):
 def test_a_list_of_stations(tmp_path):
     (tmp_path / "list.csv").write_text("Station;Lat;Lon;Elevation (ft)\n007;23,5;113;100\n")
     assert read_stations(tmp_path / "list.csv").loc["007"].tolist() == [23.5, 113, 30.48]
+    (tmp_path / "list.csv").write_text('station,lat,lon,alt\na,23.5,1.125,"2,300"\nTotal\n')
+    assert read_stations(tmp_path / "list.csv").to_numpy().tolist() == [[23.5, 1.125, 2300]]
+    (tmp_path / "list.csv").write_text("station,lat,lon\na,23.5-,113\n")
+    with pytest.raises(EdgedError, match="is not a number"):
+        read_stations(tmp_path / "list.csv")
 
 
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)

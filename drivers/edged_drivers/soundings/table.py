@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,7 +23,7 @@ class Table:
     """The rows below the first line that has all of `names`. Names are matched in `plain` form."""
 
     def __init__(self, data: bytes, names: Sequence[str]) -> None:
-        lines = lines_of(data)
+        lines = [unicodedata.normalize("NFKC", line) for line in lines_of(data)]
         start = next(at for at, line in enumerate(lines) if _is_heading(line, names))
         try:
             heading, *rows = _cells(lines[start:])

@@ -2,7 +2,8 @@
 
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
 import pandas as pd
@@ -12,13 +13,14 @@ from edged_drivers.errors import DriverError
 from edged_drivers.headings import LOGGER_LINE, MOST_ROWS_ABOVE_TITLES
 
 MAX_FILE_BYTES = 1_000_000_000
+_BATCH_ROWS = 10_000
 _GHCN_LINE = re.compile(r"[A-Z]{2}\w{9}\d{6}[A-Z]\w{3}[ \d-]{4}\d")
 _GHCN_TITLES = {"TAVG": "temperature_c", "PRCP": "rain_mm"}
 
-CountKnown = Callable[[list[str]], int]  # how many of these titles are known
+FindKnown = Callable[[list[str]], set[int]]  # the places of the known ones among some titles
 
 
-def read_cells(path: Path, count_known: CountKnown) -> tuple[pd.DataFrame, Sequence[str]]:
+def read_cells(path: Path, find_known: FindKnown) -> tuple[pd.DataFrame, Sequence[str]]:
     """The cells, and the row of units if there is one."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise DriverError(f"it is over the limit of {MAX_FILE_BYTES:,} bytes; split it")
@@ -29,15 +31,16 @@ def read_cells(path: Path, count_known: CountKnown) -> tuple[pd.DataFrame, Seque
         return table.set_axis(table.index + 1), ()
     if data.startswith((b"PK", b"\xd0\xcf")):
         raise DriverError("it is a workbook or an archive; save the table as CSV")
-    lines = io.StringIO(data.decode("utf-8-sig", "replace").replace("\0", ""), newline=None)
-    found = lines.read().split("\n")
-    return (_ghcn_daily(found), ()) if _GHCN_LINE.match(found[0]) else _text(found, count_known)
+    lines = io.TextIOWrapper(io.BytesIO(data.replace(b"\0", b"")), "utf-8-sig", "replace")
+    if _GHCN_LINE.match(data[:30].decode("utf-8-sig", "replace")):
+        return _ghcn_daily(lines), ()
+    return _text((rows.plain_row(line.rstrip("\n")) for line in lines), find_known)
 
 
-def _text(lines: list[str], count_known: CountKnown) -> tuple[pd.DataFrame, Sequence[str]]:
-    lines = list(map(rows.plain_row, lines))
-    top = [rows.cells(line) for line in lines[: MOST_ROWS_ABOVE_TITLES + 1]]
-    counts = list(map(count_known, top))
+def _text(lines: Iterator[str], find_known: FindKnown) -> tuple[pd.DataFrame, Sequence[str]]:
+    head = list(islice(lines, MOST_ROWS_ABOVE_TITLES + 1))
+    top = list(map(rows.cells, head))
+    counts = [len(find_known(cells)) for cells in top]
     if not any(counts):
         raise DriverError(
             f"none of its first {MOST_ROWS_ABOVE_TITLES} lines has a known heading, such as time "
@@ -46,30 +49,38 @@ def _text(lines: list[str], count_known: CountKnown) -> tuple[pd.DataFrame, Sequ
     start = counts.index(max(counts))
     # The Hong Kong Observatory heads its values "Value", and names them above.
     names = [cells[0].partition(" at ")[0] for cells in top[:start] if len(cells) == 1]
-    name = next((name for name in names if count_known([name])), "value")
+    name = next((name for name in names if find_known([name])), "value")
     titles = [name if re.search(r"(?i)(^|/)value$", title) else title for title in top[start]]
-    body = {
-        number: line
-        for number, line in enumerate(lines[start + 1 :], start + 2)
+    body = (
+        (number, line)
+        for number, line in enumerate(chain(head[start + 1 :], lines), start + 2)
         if line.strip(", ") and line[0] != "#" and not LOGGER_LINE.match(line)
-    }
-    for number, line in body.items():
-        if line.count(",") >= len(titles) and len(rows.cells(line)) > len(titles):
-            raise DriverError(f"line {number} has more cells than the header")
-    below = rows.cells(next(iter(body.values()), ""))
+    )
+    below = next(filter(any, top[start + 1 :]), [])
     units_row = () if any(re.match(r"[-+]?\d", cell) for cell in below) else below
-    cells = rows.columns_of(list(body.values()), len(titles))
-    table = pd.DataFrame(dict(enumerate(cells)), list(body), dtype=object).set_axis(titles, axis=1)
+    numbers: list[int] = []
+    known: dict[int, list[str]] = {at: [] for at in find_known(titles)}
+    while batch := dict(islice(body, _BATCH_ROWS)):
+        for number, line in batch.items():
+            if line.count(",") >= len(titles) and len(rows.cells(line)) > len(titles):
+                raise DriverError(f"line {number} has more cells than the header")
+        numbers += batch
+        cells = rows.columns_of(list(batch.values()), len(titles))
+        for at, kept in known.items():
+            first: dict[str, str] = {}  # equal cells share their memory
+            kept += map(first.setdefault, cells[at], cells[at])
+    table = pd.DataFrame({at: known.get(at, "") for at in range(len(titles))}, numbers, dtype=object)
+    table = table.set_axis(titles, axis=1)
     # Lines such as "LATITUDE:;-8,05" above the header hold for every row.
     facts = {cells[0]: cells[1] for cells in top[:start] if len(cells) == 2}
     return table.assign(**{key: fact for key, fact in facts.items() if key[-1:] == ":"}), units_row
 
 
-def _ghcn_daily(lines: list[str]) -> pd.DataFrame:
+def _ghcn_daily(lines: Iterable[str]) -> pd.DataFrame:
     """GHCN-Daily's .dly: a line a month and element, in tenths (section III of its readme.txt)."""
     days = [
         (line[:11], f"{line[11:15]}-{line[15:17]}-{day + 1:02}", line[17:21], cell[:5])
-        for line in lines
+        for line in map(str.rstrip, lines)
         if line[17:21] in _GHCN_TITLES
         for day in range(31)
         if (cell := line[21 + 8 * day : 29 + 8 * day].ljust(8))[:5].strip() not in ("-9999", "")

@@ -77,7 +77,7 @@ def read_stations(path: Path) -> pd.DataFrame:
         table = file.quantities(POSITION).assign(station=file.stations())
         if not (table["station"].any() and {"latitude", "longitude"} <= set(table)):
             raise DriverError("it needs columns headed station, latitude and longitude")
-    return table.groupby("station").first()
+    return table.groupby("station").first().dropna(subset="latitude")
 
 
 @contextmanager
@@ -95,7 +95,10 @@ class _File:
         if unknown := set(chosen) - {column.name for column in known}:
             names = ", ".join(column.name for column in known)
             raise DriverError(f"--column takes {names}; not {min(unknown)}")
-        self._cells, units_row = read_cells(path, lambda row: Headings(row, chosen).count(known))
+        by_title = {name: title for name, title in chosen.items() if title}
+        self._cells, units_row = read_cells(
+            path, lambda row: {at for c in known for at in Headings(row, by_title).candidates(c)}
+        )
         titles = list(self._cells.columns)
         # Files may share out the quantities, so a chosen title need not be in each.
         chosen = {n: t for n, t in chosen.items() if not t or Headings(titles).called(t)}

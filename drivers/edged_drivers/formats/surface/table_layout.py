@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from math import inf
 
 from edged_drivers import columns, rows
 from edged_drivers.columns import Column
@@ -70,7 +69,7 @@ class Head:
         self.layout: Layout | None = None
         self._settings = settings
         self._rows: list[list[str]] = []  # the titles, and the rows between them and the data
-        self._below_logger_line = inf  # how many rows
+        self._is_logger = False
         self._likely_titles: list[str] = []
         self._notes: dict[int, str] = {}  # titles by position, as in "# Col. 2: Pressure (hPa)"
 
@@ -82,12 +81,14 @@ class Head:
         """False if the row means nothing here."""
         found, chosen = title_cells(row), self._settings.columns
         is_below_titles = self.layout is None and 0 < len(self._rows) <= _ROWS_BELOW_TITLES
+        if LOGGER_LINE.match(row):
+            self._rows, self.layout, self._is_logger, self.rows_above_titles = [], None, True, 0
+            return True
         # Units such as "TS" and "Pa" are titles too, but fewer than those above them.
         to_beat = known_titles(self._rows[0], chosen) if is_below_titles else 0
-        self._below_logger_line = 0 if LOGGER_LINE.match(row) else self._below_logger_line + 1
         is_titles = known_titles(found, chosen) > to_beat
-        if self._below_logger_line <= 1 + _ROWS_BELOW_TITLES:
-            is_titles = self._below_logger_line == 1
+        if self._is_logger and self.layout is None:  # its titles come first, known or not
+            is_titles = not self._rows and (is_titles or "timestamp" in map(str.lower, found))
         if not self._rows and (note := _COLUMN_NOTE.fullmatch(row)):
             self._notes[int(note[1])] = note[2].rstrip(", ")
         elif is_titles or [found] == self._rows[:1]:
@@ -98,7 +99,7 @@ class Head:
         elif is_below_titles:
             self._rows.append(found)
         else:
-            return self._below_logger_line == 0 or row.startswith("#")
+            return row.startswith("#")
         return True
 
     def layout_for(self, record: str) -> Layout | None:
