@@ -94,10 +94,7 @@ def _hourly_rain_mm(surface: Surface, hour_s: Floats) -> Floats:
     """A gap hides rain, or moves it to a later hour. So an hour counts only if its reports came
     as regularly as those of the hour before, and at least hourly.
     """
-    follows_on = np.diff(surface.time_s, prepend=-np.inf) == SERIES_S
-    from_rate_mm = np.where(follows_on, surface.rain_rate_mm_h * (SERIES_S / HOUR_S), np.nan)
-    amount_mm = np.where(np.isnan(surface.rain_mm), from_rate_mm, surface.rain_mm)
-    reported = np.isfinite(amount_mm)
+    reported = np.isfinite(amount_mm := surface.rain_mm)
     time_s = surface.time_s[reported]
     rows = np.searchsorted(hour_s, time_s)
 

@@ -120,7 +120,9 @@ def test_local_stamps_need_a_zone():
         read(CLEAN, timezone=None)
 
 
-def test_the_hour_that_summer_time_repeats_is_not_guessed():
+def test_the_hour_that_summer_time_repeats_goes_by_the_rows_before():
+    text = "time,RH\n" + "".join(f"2024-10-27 0{hour}:00,80\n" for hour in (0, 1, 2, 2, 3))
+    assert set(np.diff(read(text).time_s)) == {3600}
     assert len(read(stamped("2024-10-27 02:30", "2024-10-27 03:30"), damaged=1)) == 1
 
 

@@ -34,11 +34,6 @@ def test_no_gauge_is_not_no_rain():
     assert np.isnan(hourly(reports(range(0, 181, 10), temperature_k=280)).rain_mm).all()
 
 
-def test_a_rate_stands_in_for_an_amount_only_where_it_was_watched_throughout():
-    assert hourly(reports(range(0, 181, 10), rain_rate_mm_h=12)).rain_mm[-1] == pytest.approx(12)
-    assert np.isnan(hourly(reports(range(0, 181, 60), rain_rate_mm_h=12)).rain_mm).all()
-
-
 def test_a_reading_is_the_latest_of_the_last_half_hour():
     hours = hourly(reports([30, 40, 60, 80], temperature_k=[280, 281, np.nan, 283]))
     np.testing.assert_equal(hours.temperature_k, [281, np.nan])

@@ -12,7 +12,7 @@ from edged_drivers.samples import Surface
 LIMITS = {column.name: column.limits for column in (*READINGS, RAIN_RATE, RAIN)}
 
 
-def surface_means(records: Surface, periods: Periods, length_s: float = 0) -> Surface:
+def surface_means(records: Surface, periods: Periods) -> Surface:
     """Means of the values within LIMITS; for `rain_mm`, the amount in the period."""
     valid = {
         name: np.where((values >= LIMITS[name][0]) & (values <= LIMITS[name][1]), values, np.nan)

@@ -69,7 +69,9 @@ def _text(lines: Iterator[str], find_known: FindKnown) -> tuple[pd.DataFrame, Se
         for at, kept in known.items():
             first: dict[str, str] = {}  # equal cells share their memory
             kept += map(first.setdefault, cells[at], cells[at])
-    table = pd.DataFrame({at: known.get(at, "") for at in range(len(titles))}, numbers, dtype=object)
+    table = pd.DataFrame(
+        {at: known.get(at, "") for at in range(len(titles))}, numbers, dtype=object
+    )
     table = table.set_axis(titles, axis=1)
     # Lines such as "LATITUDE:;-8,05" above the header hold for every row.
     facts = {cells[0]: cells[1] for cells in top[:start] if len(cells) == 2}

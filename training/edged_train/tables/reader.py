@@ -18,7 +18,7 @@ from edged_drivers.blocks import Booleans, Floats
 from edged_drivers.columns import IMPOSSIBLE, RAIN_RATE, RAIN_TOTAL, STAMP, STATION, TEXT, Column
 from edged_drivers.errors import DriverError
 from edged_drivers.headings import Headings, stamp_texts
-from edged_drivers.local_time import utc_from_local
+from edged_drivers.local_time import WallClock
 from edged_drivers.samples import Surface
 from edged_drivers.stamps import TableStampReader
 from edged_train.tables.columns import POSITION, RAIN, SAME
@@ -125,7 +125,7 @@ class _File:
         table["time_s"] = self._times_s(self._stamp, zone, dates)
         for name, at in self._headings.find_all(other_times).items():
             table[name] = self._times_s({"time": at}, zone, dates)
-        # No time is left of the hour that summer time repeats or skips.
+        # A local time may be one that summer time skips, or repeats out of any order.
         return table.assign(station=self.stations()).dropna(subset="time_s")
 
     def stations(self) -> list[str] | str:
@@ -181,7 +181,7 @@ class _File:
         if zone is None:
             self._refuse(is_local, at, "has no time zone: give --timezone, such as Asia/Shanghai")
         else:
-            wall_s[is_local] = utc_from_local(wall_s[is_local], zone)
+            wall_s[is_local] = WallClock(zone).utc_s(wall_s[is_local])
         return wall_s - np.nan_to_num(offsets_s)
 
     def _stamps(self, texts: list[str], at: int) -> tuple[Floats, Floats]:

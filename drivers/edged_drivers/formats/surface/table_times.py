@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from edged_drivers.blocks import Floats
-from edged_drivers.local_time import required_zone, utc_from_local
+from edged_drivers.local_time import WallClock
 from edged_drivers.stamps import TableStampReader
 
 _HAS_CLOCK = re.compile(r":|\d{10}|\dT\d|^\d{5}\.\d*[1-9]")
@@ -17,7 +17,7 @@ _APART_S = 0.01
 
 class TableTimes:
     def __init__(self, zone: ZoneInfo | None, day_first: bool | None) -> None:
-        self._zone, self._stamps = zone, TableStampReader(day_first)
+        self._clock, self._stamps = WallClock(zone), TableStampReader(day_first)
         self._last_text = ""
         self._last_row, self._last_s = "", nan
         self._gap_s = nan  # between the last two stamps
@@ -33,7 +33,7 @@ class TableTimes:
         self._last_text = texts[-1] if texts else self._last_text
         offsets_s[np.isnan(offsets_s)] = title_offset_s
         if (is_local := np.isnan(offsets_s) & ~np.isnan(time_s)).any():
-            time_s[is_local] = utc_from_local(time_s[is_local], required_zone(self._zone))
+            time_s[is_local] = self._clock.utc_s(time_s[is_local])
         return time_s - np.nan_to_num(offsets_s)
 
     def told_apart(self, rows: Sequence[str], time_s: Floats) -> Floats:
