@@ -11,15 +11,13 @@ import numpy as np
 
 from benchmarks.payerne_vendor import RPG_EPOCH_S, period_means
 from edged.models.library import Library
-from edged.pipeline.pipeline import Pipeline
-from edged.pipeline.setup import Setup
 from edged.products import all_products
-from edged.replay.recordings import Recordings
-from edged.replay.replay import replay
+from edged.replay.replay import read_steps
 from edged.retrieval.retrieval import RetrievalState, Surroundings, retrieve
 from edged.science.flags import Flag
 from edged.science.guards import SPOILING
 from edged.science.guards.radome import has_dew
+from edged.science.inputs import on_channels
 from edged.science.site import Site
 from edged.science.steps import STEP_S, Steps
 
@@ -38,19 +36,15 @@ PAYERNE, RAINY = list(DAYS)[:2]
 class Day:
     def __init__(self, samples, name):
         self.folder, self.site = Path(samples) / name, DAYS[name]
-        self._library = Library(self.site)
-        recordings = Recordings([self.folder], self.site, (), None)
-        pipeline = Pipeline(Setup(self.site, self._library), recordings.feeds, complete=True)
-        self.steps = Steps.join(
-            [s for output, _ in replay(recordings, pipeline) for s in output.steps]
-        )
+        steps = Steps.join(list(read_steps([self.folder], self.site)))
+        self._models = Library(self.site).radiometer_models(steps.frequency_ghz)
+        self.steps = on_channels(steps, self._models.frequency_ghz)
         self.hour = self.steps.time_s % 86_400 / 3600
         self.sampled = self.steps.samples > 0
 
     def retrieved(self, **changes):
         steps = replace(self.steps, **{name: np.float32(new) for name, new in changes.items()})
-        models = self._library.radiometer_models(steps.frequency_ghz)
-        return retrieve(RetrievalState(), steps, models, Surroundings(self.site))
+        return retrieve(RetrievalState(), steps, self._models, Surroundings(self.site))
 
     def with_film(self, emissivity, power=1.0):
         """A film at the air's temperature, whose emissivity is given at 31.4 GHz."""
