@@ -1,6 +1,6 @@
 """Measured days with elevation scans: how well the published profiles explain them.
 
-    python benchmarks/scans.py FOLDER LAT,LON,ALT [MODELS]
+    python -m benchmarks.scans FOLDER LAT,LON,ALT [MODELS]
 
 Where the folder has the vendor's scan profiles (TPB), ours are set beside them. The vendor's
 retrieval is no truth, so these are differences, not errors.
@@ -13,11 +13,11 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.payerne_vendor import RPG_EPOCH_S, vendor_profiles
 from edged.models.library import Library
-from edged.pipeline.pipeline import Pipeline
 from edged.pipeline.setup import Setup
 from edged.replay.recordings import Recordings
-from edged.replay.replay import replay
+from edged.replay.replay import Replay
 from edged.science.absorption import shipped_absorption
 from edged.science.atmosphere import HEIGHT_M, continued
 from edged.science.radiance import brightness_k
@@ -25,7 +25,6 @@ from edged.science.site import Site
 from edged.science.steps import Steps
 from edged_drivers.samples import Scan
 
-RPG_EPOCH_S = 978_307_200
 BAND_EDGES_M = (-1, 0, 100, 300, 600, 1200, 2000)
 
 
@@ -42,13 +41,15 @@ class Day:
 
 
 def replayed(folder, site, models=None, with_scans=True):
-    recordings = Recordings([folder], site)
-    pipeline = Pipeline(Setup(site, Library(site, tried=models)), recordings.feeds, complete=True)
-    add, steps, results = pipeline.add, [], {}
-    if not with_scans:
-        pipeline.add = lambda name, block: None if isinstance(block, Scan) else add(name, block)
-    for output, _ in replay(recordings, pipeline):
-        steps += output.steps
+    replay = Replay(Recordings([folder], site), Setup(site, Library(site, tried=models)))
+    pipeline, steps, results = replay.pipeline, [], {}
+
+    def add(name, block):
+        if with_scans or not isinstance(block, Scan):
+            pipeline.add(name, block)
+
+    for output, _ in replay.run(add):
+        steps += [block for block in output.inputs if isinstance(block, Steps)]
         for name, piece in output.results:
             results.setdefault(name, []).append(piece)
     return Day(site, Steps.join(steps), results, pipeline.lasting_faults())
@@ -85,17 +86,13 @@ def vendor_scans(folder):
             import netCDF4
 
             with netCDF4.Dataset(path) as file:
-                parts.append([np.array(file[name][:]) for name in ("time", "altitude", "T_prof")])
+                names = "time", "altitude_layers", "temperature_profiles"
+                time_s, *rest = (np.array(file[name][:]) for name in names)
+                parts.append([time_s + RPG_EPOCH_S, *rest])
         else:
-            data = path.read_bytes()
-            levels = np.frombuffer(data, "<i4", 7)[6]
-            layout = [("time", "<i4"), ("flag", "u1"), ("value", "<f4", levels)]
-            records = np.frombuffer(data, layout, offset=28 + 4 * levels)
-            parts.append(
-                [records["time"], np.frombuffer(data, "<i4", levels, 28), records["value"]]
-            )
+            parts.append(vendor_profiles(path))
     time_s, height_m, temperature_k = zip(*parts, strict=True)
-    return np.concatenate(time_s) + RPG_EPOCH_S, height_m[0], np.concatenate(temperature_k)
+    return np.concatenate(time_s), height_m[0], np.concatenate(temperature_k)
 
 
 def rows_at(day, time_s):
@@ -121,7 +118,7 @@ def rms(values):
 
 def print_beside_vendor(day, folder):
     ours_k, theirs_k, midday_k = inversions(day, folder)
-    if len(ours_k):
+    if np.isfinite(ours_k).any():
         print(
             f"  Of the vendor's {len(ours_k)} inversions over 2 K (mean {theirs_k.mean():.1f} K), "
             f"{np.mean(ours_k >= 1.5):.0%} are found at 1.5 K or more (mean "
