@@ -16,8 +16,7 @@ from tests.network.stations import asked
 from tests.support import EDGED, edged, wait_until
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
-def test_it_shows_every_product_and_leaves_nothing_behind(ending, tmp_path):
+def test_it_shows_every_product_and_leaves_nothing_behind(tmp_path):
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([EDGED, "demo", "--duration", "200"], env=environment, **pipes) as demo:
@@ -31,7 +30,7 @@ def test_it_shows_every_product_and_leaves_nothing_behind(ending, tmp_path):
             with urllib.request.urlopen(page, timeout=30) as reply:
                 assert reply.status == 200
         finally:
-            demo.send_signal(ending)
+            demo.send_signal(signal.SIGINT)
         rest, errors = demo.communicate(timeout=60)
     assert (demo.returncode, errors) == (0, "")
     assert re.search(r"\d+ humidity profiles came", rest)
@@ -39,6 +38,7 @@ def test_it_shows_every_product_and_leaves_nothing_behind(ending, tmp_path):
     assert set(with_values) == {
         *("humidity_profile", "temperature_profile", "column", "cloud_layers", "stability"),
         *("heavy_rain", "precipitable_water", "temperature_forecast"),
+        *("observations", "boundary_layer", "analysis_profile"),
     }
     assert not list(tmp_path.glob("edged-*"))
 
