@@ -3,7 +3,7 @@
 from bisect import bisect, insort
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any
 
@@ -25,6 +25,7 @@ SAME_GROUND_M = 30  # a smaller difference in altitude is the sonde's or the sit
 BAND_TOPS_M = (500, 1000, 2000, 3000, 4000, 6000, 8000, 10_000)
 EARTH_RADIUS_KM = 6371
 
+_ANCHOR, _ANALYSIS = "temperature_profile", "analysis_profile"  # every radiometer gives the first
 _RELEASE = attrgetter("sounding.release_s")
 
 
@@ -35,6 +36,7 @@ class Quantity:
     sd_name: str
     label: str
     unit: str
+    departure_name: str = ""  # if the analysis has it too
 
 
 QUANTITIES = (
@@ -44,6 +46,7 @@ QUANTITIES = (
         "relative_humidity_sd_percent",
         "Relative humidity",
         "%",
+        "relative_humidity_departure_percent",
     ),
     Quantity(
         "humidity_profile",
@@ -52,7 +55,14 @@ QUANTITIES = (
         "Absolute humidity",
         "g/m³",
     ),
-    Quantity("temperature_profile", "temperature_k", "temperature_sd_k", "Temperature", "K"),
+    Quantity(
+        "temperature_profile",
+        "temperature_k",
+        "temperature_sd_k",
+        "Temperature",
+        "K",
+        "temperature_departure_k",
+    ),
 )
 
 
@@ -68,7 +78,7 @@ class Pairs:
 
     height_m: Floats
     retrieved: Floats
-    sd: Floats
+    sd: Floats | None
     truth: Floats
 
     def by_height(self) -> Scores:
@@ -76,12 +86,13 @@ class Pairs:
 
     def stated_sd(self) -> Floats:
         """By height: the RMSE that the stated standard deviations promise."""
-        return score(self.sd, 0 * self.truth, axis=0).rmse
+        return score(np.asarray(self.sd, float), 0 * self.truth, axis=0).rmse
 
     def between(self, base_m: float, top_m: float) -> Scores:
         """Over the levels with base_m < height <= top_m; a base of 0 includes the ground."""
         levels = self._levels(base_m, top_m)
-        return score(self.retrieved[:, levels], self.truth[:, levels], self.sd[:, levels])
+        sd = None if self.sd is None else self.sd[:, levels]
+        return score(self.retrieved[:, levels], self.truth[:, levels], sd)
 
     def baseline_rmse(self, base_m: float, top_m: float) -> float:
         """Of taking the mean of the other launches for each one; NaN if there are no others."""
@@ -92,6 +103,22 @@ class Pairs:
 
     def _levels(self, base_m: float, top_m: float) -> slice:
         return slice(*np.searchsorted(self.height_m, [base_m or -1, top_m], side="right"))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    quantity: Quantity
+    instruments: Pairs
+    with_forecast: Mapping[str, Pairs]  # see `with_forecast`
+
+
+def compare(matches: list[Match], site: Site) -> list[Comparison]:
+    """Of each quantity that the station's radiometer gives."""
+    return [
+        Comparison(quantity, pairs(matches, quantity, site), with_forecast(matches, quantity, site))
+        for quantity in QUANTITIES
+        if any(quantity.product in found.payloads for found in matches)
+    ]
 
 
 def distance_km(site: Site, sounding: Sounding) -> float:
@@ -113,7 +140,7 @@ def match(history: History, soundings: Iterable[Sounding]) -> tuple[list[Match],
         end_s = sounding.release_s + WINDOW_S
         span_s = (end_s - LARGEST_SHIFT_S, end_s + LARGEST_SHIFT_S)
         recorded = not days_s.isdisjoint(map(day_of, span_s))
-        near = history.messages("humidity_profile", *span_s) if recorded else []
+        near = history.messages(_ANCHOR, *span_s) if recorded else []
         near.sort(key=lambda message: (not message.usable, abs(message.time_s - end_s)))
         if not near:
             unmatched["no profile at that time"] += 1
@@ -127,25 +154,43 @@ def match(history: History, soundings: Iterable[Sounding]) -> tuple[list[Match],
     return matches, unmatched
 
 
-def pairs(matches: list[Match], quantity: Quantity, site: Site) -> Pairs:
-    """On the heights of the latest profile."""
-    height_m = np.array(matches[-1].payloads["humidity_profile"]["height_m"], float)
-
-    def stored(found: Match, name: str) -> Floats:
-        payload = found.payloads.get(quantity.product)
-        if not payload or payload[name] is None:
-            return np.full(len(height_m), np.nan)
-        values = np.array(payload[name], float)
-        return np.asarray(np.interp(height_m, payload["height_m"], values, right=np.nan))
-
+def pairs(matches: list[Match], quantity: Quantity, site: Site, product: str = "") -> Pairs:
+    """On the heights of the latest profile. By default, of the instruments alone."""
+    height_m = np.array(matches[-1].payloads[_ANCHOR]["height_m"], float)
+    truth = [_truth(found.sounding, height_m, site)[quantity.name] for found in matches]
     return Pairs(
         height_m=height_m,
-        retrieved=np.array([stored(found, quantity.name) for found in matches]),
-        sd=np.array([stored(found, quantity.sd_name) for found in matches]),
-        truth=np.array(
-            [_truth(found.sounding, height_m, site)[quantity.name] for found in matches]
-        ),
+        retrieved=_stored(matches, product or quantity.product, quantity.name, height_m),
+        sd=_stored(matches, product or quantity.product, quantity.sd_name, height_m),
+        truth=np.array(truth),
     )
+
+
+def with_forecast(matches: list[Match], quantity: Quantity, site: Site) -> dict[str, Pairs]:
+    """The analysis and its two sources, where there are all three. Empty if that is nowhere."""
+    if not quantity.departure_name:
+        return {}
+    instruments = pairs(matches, quantity, site)
+    departure = _stored(matches, _ANALYSIS, quantity.departure_name, instruments.height_m)
+    forecast = instruments.retrieved - departure
+    if np.isnan(forecast).all():
+        return {}
+    sources = {
+        "analysis": pairs(matches, quantity, site, _ANALYSIS),
+        "instruments": instruments,
+        "forecast": replace(instruments, retrieved=forecast, sd=None),
+    }
+    truth = np.where(np.isnan(forecast), np.nan, instruments.truth)
+    return {name: replace(found, truth=truth) for name, found in sources.items()}
+
+
+def _stored(matches: list[Match], product: str, name: str, height_m: Floats) -> Floats:
+    values = np.full((len(matches), len(height_m)), np.nan)
+    for row, found in enumerate(matches):
+        if (payload := found.payloads.get(product)) and payload[name] is not None:
+            stored = np.array(payload[name], float)
+            values[row] = np.interp(height_m, payload["height_m"], stored, right=np.nan)
+    return values
 
 
 def _is_among(sounding: Sounding, matches: list[Match]) -> bool:
@@ -156,9 +201,11 @@ def _is_among(sounding: Sounding, matches: list[Match]) -> bool:
     return end > first
 
 
-def _payloads(history: History, humidity: Message) -> dict[str, Any]:
-    temperature = history.messages("temperature_profile", humidity.time_s - 1, humidity.time_s)
-    return {message.product: orjson.loads(message.payload) for message in (humidity, *temperature)}
+def _payloads(history: History, anchor: Message) -> dict[str, Any]:
+    found = [anchor]
+    for product in ("humidity_profile", _ANALYSIS):
+        found += history.messages(product, anchor.time_s - 1, anchor.time_s)
+    return {message.product: orjson.loads(message.payload) for message in found}
 
 
 def _truth(sounding: Sounding, height_m: Floats, site: Site) -> dict[str, Floats]:

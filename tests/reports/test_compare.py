@@ -1,5 +1,7 @@
 """`edged compare` on a store whose profiles differ from made-up sondes by known amounts."""
 
+from importlib.resources import files
+
 import numpy as np
 import orjson
 import pytest
@@ -8,7 +10,9 @@ from edged.messages.encoding import iso_time, messages
 from edged.products import all_products
 from edged.products.product import as_published
 from edged.science.flags import Flag
-from edged.store.writer import Store
+from edged.store.writer import Changes, Store
+from edged_drivers.simulation import instruments
+from edged_drivers.simulation.weather import SUMMER_DAY_S
 from tests import toy_radiometer
 from tests.support import edged
 from tests.toy_radiometer import retrieved
@@ -40,7 +44,7 @@ def station(tmp_path):
     store = Store(tmp_path / "state")
     for name, found in results.items():
         product = all_products()[name]
-        store.commit(messages=list(messages("toy", product, as_published(product, found))))
+        store.commit(Changes(list(messages("toy", product, as_published(product, found)))))
     store.close()
     (tmp_path / "station.toml").write_text(STATION)
     return tmp_path
@@ -113,3 +117,34 @@ def test_no_match_says_why(station):
     assert done.returncode == 1
     assert "1 no profile at that time" in done.stderr
     assert "the station's products from 2023-11-14 to 2023-11-15" in done.stderr
+
+
+def test_a_replays_folder_scores_the_analysis_beside_its_two_sources(tmp_path):
+    release_s = SUMMER_DAY_S + 13 * 3600
+    for driver in ("rpg", "nwp"):
+        instruments.write_files(driver, tmp_path / "raw" / driver, release_s, release_s + 2400)
+    done = edged("replay", "raw", "--site", "39.81,116.47,32", "--out", "days", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    with np.load(files("edged_drivers.simulation") / "demo_day.npz") as day:
+        row = day["slow_time_s"].searchsorted(13.4 * 3600)
+        names = "pressure_hpa", "temperature_k", "relative_humidity_percent"
+        levels = zip(day["height_m"], *(day[f"profile_{name}"][row] for name in names), strict=True)
+    (tmp_path / "sonde.csv").write_text(
+        "time,latitude,longitude,pressure_hPa,geopotential height_m,"
+        "temperature_C,relative humidity_%\n"
+        + "".join(
+            f"{iso_time(release_s + m // 5)},39.81,116.47,{hpa},{32 + m},{k - 273.15},{percent}\n"
+            for m, hpa, k, percent in np.array(list(levels), float).tolist()
+        )
+    )
+    done = edged("compare", "sonde.csv", "days", "--json", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    sources = orjson.loads(done.stdout)["temperature_k"]["with_forecast"]
+    rmse = {name: found["overall"]["rmse"] for name, found in sources.items()}
+    assert rmse["forecast"] == pytest.approx(1.2 / 2**0.5, abs=0.15)  # the twin's wave
+    assert rmse["analysis"] < min(rmse["forecast"], rmse["instruments"])
+    assert (
+        "where there was a forecast" in edged("compare", "days", "sonde.csv", cwd=tmp_path).stdout
+    )
+    alone = edged("compare", "sonde.csv", cwd=tmp_path)
+    assert (alone.returncode, "with -c, or a folder" in alone.stderr) == (2, True)
