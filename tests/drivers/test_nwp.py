@@ -38,8 +38,8 @@ def reply(**changes):
 @given(st.lists(st.floats(230, 320), min_size=25, max_size=25))
 def test_a_reply_reads_back_as_it_was_written(air_k):
     fields = {"temperature_2m_k": np.array(air_k), "vorticity_700hpa_per_s": np.full(25, -3e-5)}
-    runs = decode(open_meteo.encode(PLACE, VALID_S, fields))
-    assert runs.time_s.tolist() == [START_S]
+    runs = decode(data := open_meteo.encode(PLACE, VALID_S, fields))
+    assert runs.time_s.tolist() == [START_S] == [open_meteo.OPEN_METEO.first_time_s(data, HERE)]
     assert field(runs, "temperature_2m_k")[0] == pytest.approx(air_k, abs=0.051)
     assert field(runs, "vorticity_700hpa_per_s")[0] == pytest.approx(-3e-5)
 

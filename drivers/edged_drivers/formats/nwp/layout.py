@@ -59,7 +59,7 @@ def lay_out(run_s: Floats, valid_s: Floats, fields: Mapping[str, Floats]) -> For
     starts_s, run = np.unique(run_s, return_inverse=True)
     lead_h = (valid_s - run_s) / HOUR_S
     values = np.full((len(starts_s), len(LEADS_H), len(FIELDS)), np.nan, np.float32)
-    on_grid = np.isin(lead_h, LEADS_H)
+    on_grid = (lead_h[:, None] == LEADS_H).any(axis=1)
     for name in fields.keys() & LIMITS.keys():
         column, (low, high) = fields[name], LIMITS[name]
         rows = on_grid & (column >= low) & (column <= high)

@@ -38,9 +38,9 @@ def fill(profiles: Floats, run: Integers, lead_h: Floats, fields: Mapping[str, F
     if not names:
         return
     level, quantity = np.array([FIELDS[name] for name in names]).T
-    table = np.column_stack([fields[name] for name in names])
+    table = np.array([fields[name] for name in names]).T
     is_sound = (table >= _LOWEST[quantity]) & (table <= _HIGHEST[quantity])
-    row, column = np.nonzero(is_sound & np.isin(lead_h, LEADS_H)[:, None])
+    row, column = np.nonzero(is_sound & (lead_h[:, None] == LEADS_H).any(axis=1)[:, None])
     grid = np.full((*profiles.shape[:-1], len(_NAMES)), np.nan, np.float32)
     grid[run[row], lead_h[row].astype(int), level[column], quantity[column]] = table[row, column]
     air_k, percent, _, dew_point_k, specific = np.moveaxis(grid, -1, 0)

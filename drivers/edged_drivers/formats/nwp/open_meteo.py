@@ -3,13 +3,14 @@
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import orjson
 
 from edged_drivers.blocks import Floats
-from edged_drivers.driver import FileFormat, Origin
+from edged_drivers.driver import HEAD_BYTES, FileFormat, Origin
 from edged_drivers.errors import DriverError, Incomplete, OtherFormat, PassedOver
 from edged_drivers.formats.nwp.layout import HOUR_S, from_model, lay_out_final
 from edged_drivers.formats.nwp.levels import LEADS_H, TERRAIN
@@ -19,6 +20,8 @@ from edged_drivers.samples import Forecast
 from edged_drivers.stamps import is_believable
 
 MAX_BYTES = 20_000_000
+_KEPT_HOURS = len(LEADS_H) + 1
+_FIRST_HOUR = re.compile(rb'"utc_offset_seconds":(-?\d+),.*"hourly":\{"time":\[([^,\]]{10,20}),')
 NO_HOURS = "it has no hourly field that edged uses; request hourly=temperature_2m"
 
 
@@ -102,23 +105,35 @@ def _run(replies: list[Any], origin: Origin) -> Forecast:
     hourly = reply.get("hourly", {})
     if not hourly.get("time"):
         raise PassedOver(NO_HOURS)
-    if isinstance(hourly["time"][0], str):
-        # One offset holds for the whole reply, even across a change of summer time.
-        local = np.array(hourly["time"], "datetime64[s]")
-        valid_s = local.astype(np.float64) - zone_offset_s(str(reply["utc_offset_seconds"]))
-    else:
-        valid_s = np.array(hourly["time"], np.float64)
+    times = hourly["time"]
+    valid_s = _times_s(times[:_KEPT_HOURS], reply["utc_offset_seconds"])
     fields = {}
     columns, model = choose_columns(hourly, origin)
     for variable, key in columns.items():
-        values = np.array(hourly[key], np.float64)
-        if values.shape != valid_s.shape:
-            raise DriverError(f"{key} has {values.size} values for {valid_s.size} times")
-        if np.isfinite(values).any():  # a variable that the model lacks has the unit "undefined"
+        values = np.array(hourly[key][:_KEPT_HOURS], np.float64)
+        if len(hourly[key]) != len(times) or values.ndim != 1:
+            raise DriverError(f"{key} has {len(hourly[key])} values for {len(times)} times")
+        if hourly[key].count(None) < len(times):  # or else its unit is "undefined"
             unit = unit_of(variable, reply["hourly_units"][key])
             fields[VARIABLES[variable].field] = unit.to_standard(values)
     elevation_m = math.nan if reply.get("elevation") is None else float(reply["elevation"])
     return one_run(valid_s, fields, elevation_m, model, origin)
+
+
+def _times_s(times: list[Any], offset_s: object) -> Floats:
+    if not isinstance(times[0], str):
+        return np.array(times, np.float64)
+    # One offset holds for the whole reply, even across a change of summer time.
+    return np.array(times, "datetime64[s]").astype(np.float64) - zone_offset_s(str(offset_s))
+
+
+def _first_time_s(data: bytes, origin: Origin) -> float:
+    """A reply as Open-Meteo sends it need not be parsed for that."""
+    if data.startswith(b"{") and (found := _FIRST_HOUR.search(data[:HEAD_BYTES])):
+        with suppress(ValueError):
+            first_s = _times_s([orjson.loads(found[2])], found[1].decode())[0]
+            return float(math.ceil(first_s / HOUR_S) * HOUR_S)
+    return float(_decode(data, origin)[0].time_s[0])
 
 
 def _recognises(head: bytes) -> bool:
@@ -128,4 +143,6 @@ def _recognises(head: bytes) -> bool:
     return is_json and (refusal or any(mark in head for mark in marks))
 
 
-OPEN_METEO = FileFormat(name="open-meteo", recognises=_recognises, decode=_decode)
+OPEN_METEO = FileFormat(
+    name="open-meteo", recognises=_recognises, decode=_decode, first_time_s=_first_time_s
+)
