@@ -10,7 +10,7 @@ from edged.retrieval.retrieval import Retrieval
 from edged.science.analysis import analyse
 from edged.science.flags import Input, bits
 from edged.science.forecast_profiles import forecast_profiles
-from edged.science.runs import REMEMBERED_S, usable_after_s
+from edged.science.runs import usable_runs
 from edged.science.series import HOUR_S
 from edged_drivers.blocks import Floats
 
@@ -28,9 +28,8 @@ _NAMES = [
 
 def compute(retrieval: Retrieval) -> Results | None:
     """A result for each step for which the station can have had a run with profiles."""
-    runs, time_s = retrieval.surroundings.forecasts, retrieval.steps.time_s
-    runs = runs and runs.between(time_s[0] - REMEMBERED_S, time_s[-1])
-    if not runs or usable_after_s(runs).min() >= time_s[-1]:
+    time_s = retrieval.steps.time_s
+    if not (runs := usable_runs(retrieval.surroundings.forecasts, time_s[0], time_s[-1])):
         return None
     profiles, site = retrieval.profiles, retrieval.surroundings.site
     usable = profiles.usable

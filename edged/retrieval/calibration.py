@@ -18,7 +18,7 @@ from edged.science.departures import (
     with_delays,
 )
 from edged.science.recent import Recent
-from edged.science.runs import REMEMBERED_S, usable_after_s
+from edged.science.runs import usable_runs
 from edged.science.screening.radiometer import RadiometerSettings
 from edged.science.site import Site
 from edged.science.steps import Steps
@@ -74,9 +74,7 @@ def calibrate(
     state.steps.keep_after(steps.time_s[-1] - LOOKS_BACK_S)
 
     correction_k, begun = np.zeros(steps.tb_k.shape, np.float32), []
-    runs = runs and runs.between(steps.time_s[0] - REMEMBERED_S, steps.time_s[-1])
-    if not (runs or state.departures):
-        return correction_k, begun
+    runs = usable_runs(runs, steps.time_s[0], steps.time_s[-1])
     sampled = np.flatnonzero(steps.samples > 0)
     time_s, offset_k = steps.time_s[sampled], np.nan_to_num(steps.tb_offset_k[sampled])
     marks_s = np.array([-np.inf, *sorted(settings.calibrated_s)])
@@ -95,7 +93,7 @@ def calibrate(
         rows = sampled[first:end]
         if not (state.latest and _holds(state.latest, wanted, day_s[first])):
             state.latest = _estimated(state, wanted, day_s[first], site, delays)
-            if state.latest.bias or (runs and usable_after_s(runs).min() < wanted.time_s):
+            if state.latest.bias or usable_runs(runs, wanted.time_s, wanted.time_s):
                 begun.append(state.latest)
         correction_k[rows] = state.latest.correction_k(settings)
         if runs:
@@ -137,7 +135,7 @@ def _gather(
     """The first departure of each period."""
     period = np.ceil(steps.time_s / _EVERY_S)
     last_s = state.departures.blocks[-1].time_s[-1] if state.departures else -np.inf
-    is_open = (period > np.ceil(last_s / _EVERY_S)) & (steps.time_s > usable_after_s(runs).min())
+    is_open = period > np.ceil(last_s / _EVERY_S)
     if not is_open.any():
         return
     tb_k = calm_tb_k(recent, steps.time_s)

@@ -6,7 +6,7 @@ departure that a moist or warm forecast can explain is left to the forecast. GNS
 channel, which measures the vapour column and has a bias of its own.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,7 +24,9 @@ _USUAL_BIAS_K = (
     (0.35, 1.5, 1.5, 0.9, 0.45, 0.25, 0.25, 1),
 )
 _NOISE_K = (32, 50, 53, 55, 65, 70), (0.15, 0.4, 0.4, 0.2, 0.2, 0.6)  # and what the modes lack
-_GNSS_BIAS_KG_M2, _GNSS_NOISE_KG_M2 = 0.6, 1.0
+_COLUMN_BIAS_KG_M2 = 0.4  # of the radiometer's vapour column, and of that from GNSS
+_GNSS_NOISE_KG_M2 = 1.0
+_ASTRAY_KG_M2, _ASTRAY_SHARE = 1.0, 0.1  # GNSS this far from the forecasts has a fault
 _PRIOR_FREEDOM, _NOISE_FREEDOM, _ROUNDS = 4, 8, 10
 _LEAST_SD_K = 0.1  # of a bias over weeks, as the seasons move the absorption model's error
 _CLEAR_G_M2, _CLOUDY_G_M2, _MORE_THAN_CLEAR_G_M2 = 5, 200, 15
@@ -64,6 +66,11 @@ class Bias:
 
 def estimate_bias(departures: Departures, expected_k: Floats) -> Bias:
     """From the departures since the last step in their series. `expected_k` is the prior's mean."""
+    apart_kg_m2 = departures.iwv_departure_kg_m2
+    if has_gnss := bool(np.isfinite(apart_kg_m2).any()):
+        limit_kg_m2 = _ASTRAY_KG_M2 + _ASTRAY_SHARE * departures.iwv_kg_m2.mean()
+        if not (has_gnss := bool(abs(np.nanmean(apart_kg_m2)) < limit_kg_m2)):
+            departures = replace(departures, iwv_departure_kg_m2=np.nan * apart_kg_m2)
     fit = _Fit(departures, expected_k, np.full(len(departures), _CLOUDY_G_M2))
     if first := fit.step():
         return estimate_bias(departures[first:], expected_k)
@@ -77,7 +84,7 @@ def estimate_bias(departures: Departures, expected_k: Floats) -> Bias:
         count=len(departures),
         bias_k=expected_k + fit.solution[channels],
         sd_k=np.hypot(fit.sd[channels], _LEAST_SD_K),
-        has_gnss=bool(np.isfinite(departures.iwv_departure_kg_m2).any()),
+        has_gnss=has_gnss,
     )
 
 
@@ -99,18 +106,22 @@ class _Fit:
         design *= ~is_missing[..., None]
         measured, weighted = np.nan_to_num(measured), self._precision @ design
 
-        usual = np.r_[np.interp(ghz, *_USUAL_BIAS_K), _GNSS_BIAS_KG_M2] ** 2
-        band = np.r_[np.digitize(ghz, (40, 70)), -1]
-        receiver = band[:, None] == band  # channels that age together
+        usual = np.interp(ghz, *_USUAL_BIAS_K) ** 2
+        band = np.digitize(ghz, (40, 70))
+        receiver = band[:, None] == band
+        moister = slopes[..., len(WARMER_M) : -1].sum(axis=(0, 2))
+        like_vapour_k = _COLUMN_BIAS_KG_M2 * moister[:-1] / moister[-1]
         variance, weight = 9 * usual, np.ones(len(measured))
         for _ in range(_ROUNDS):
+            channels = np.diag(variance) + np.outer(like_vapour_k, like_vapour_k)
+            prior = _covariance(channels, np.full((1, 1), _COLUMN_BIAS_KG_M2**2), _LASTING)
             left = (weighted * weight[:, None, None]).reshape(measured.size, -1).T
-            prior = np.linalg.inv(_covariance(np.diag(variance), _LASTING))
-            covariance = np.linalg.inv(left @ design.reshape(measured.size, -1) + prior)
+            information = left @ design.reshape(measured.size, -1) + np.linalg.inv(prior)
+            covariance = np.linalg.inv(information)
             self.solution = covariance @ (left @ measured.ravel())
             self.sd = np.sqrt(covariance.diagonal())
             self._residual = measured - design @ self.solution
-            seen = self.solution[:rows] ** 2 + self.sd[:rows] ** 2
+            seen = (self.solution**2 + self.sd**2)[: len(ghz)]
             neglect = (1 + receiver @ (seen / usual)) / (1 + receiver.sum(axis=1))
             variance = (_PRIOR_FREEDOM * neglect * usual + seen) / (_PRIOR_FREEDOM + 1)
             misfit = (self._pull() * self._residual).sum(axis=1)

@@ -119,12 +119,14 @@ def first_departure(steps: Steps, tb_k: Floats, runs: Forecast, site: Site) -> D
 def with_delays(departures: Departures, delays: ZenithDelay, site: Site) -> Departures:
     """With the vapour column from the latest delay before each one that has none yet."""
     delays = delays[np.isfinite(delays.delay_mm)]
-    delay_mm, sd_mm = (
+    delay_mm, sd_mm, above_m = (
         latest(delays.time_s, values, departures.time_s, _FRESH_DELAY_S)
-        for values in (delays.delay_mm, delays.delay_sd_mm)
+        for values in (delays.delay_mm, delays.delay_sd_mm, np.nan_to_num(delays.above_station_m))
     )
+    antenna_hpa = departures.surface_hpa * water.pressure_share_aloft(above_m, departures.surface_k)
     mean_k = water.BEVIS_A_K + water.BEVIS_B * departures.surface_k
-    kg_m2, _ = water.water_from_delay_kg_m2(site, delay_mm, sd_mm, departures.surface_hpa, mean_k)
+    column = water.water_from_delay_kg_m2(site, delay_mm, sd_mm, antenna_hpa, mean_k)
+    kg_m2, _ = water.at_station_kg_m2(*column, above_m)
     known = departures.iwv_departure_kg_m2
     found = np.where(np.isnan(known), kg_m2 - departures.iwv_kg_m2, known)
     return replace(departures, iwv_departure_kg_m2=found)

@@ -6,7 +6,7 @@ import atmoslib
 import numpy as np
 
 from edged.science.atmosphere import GRAVITY_OVER_GAS_CONSTANT_K_M, LAPSE_K_M, layer_means
-from edged.science.runs import REMEMBERED_S, usable_after_s
+from edged.science.runs import REMEMBERED_S, has_profile, usable_after_s
 from edged.science.thermodynamics import FREEZING_K, virtual_temperature_k
 from edged_drivers.blocks import Floats
 from edged_drivers.formats.nwp.layout import HOUR_S
@@ -14,7 +14,6 @@ from edged_drivers.formats.nwp.levels import ALTITUDE, HUMIDITY, LEVELS_HPA, TEM
 from edged_drivers.humidity import saturation_hpa
 from edged_drivers.samples import Forecast
 
-FEWEST_LEVELS = 4
 WIDEST_GAP_H = 6  # between two leads
 HELD_H = 1  # a run's last hour serves this much longer
 SAME_GROUND_M = 100  # if the model's ground is nearer, its 2 m values are the station's
@@ -45,7 +44,7 @@ def forecast_profiles(
         if not may_use.any():
             continue
         hours = runs.profiles[row].astype(np.float64)
-        leads_h = np.flatnonzero(np.isfinite(hours[:, 1:, TEMPERATURE]).sum(1) >= FEWEST_LEVELS)
+        leads_h = np.flatnonzero(has_profile(hours))
         if not len(leads_h):
             continue
         run_s[may_use & np.isnan(run_s)] = runs.time_s[row]
