@@ -26,7 +26,7 @@ def compute(recent: RecentWeather) -> Results | None:
     if not recent.forecasts:
         return None
     model, new = recent.model, recent.forecasts.between(recent.after_s, recent.until_s)
-    new = new[np.isfinite(field(new, TEMPERATURE)).any(axis=1)]  # others hold only profiles
+    new = new[np.flatnonzero(np.isfinite(field(new, TEMPERATURE)).any(axis=1))]  # or profiles only
     if not new:
         return None
     needed = model.manifest["parameters"]["nwp_fields"] if model else [TEMPERATURE]

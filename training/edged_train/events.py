@@ -41,11 +41,11 @@ class Outcomes(Block):
         return bool(in_folds.min() >= EVENTS_A_FOLD)
 
     def csi(self, alarm: Floats | Booleans) -> float:
-        counted = self.weight @ np.maximum(alarm, self.event)
+        counted = float(self.weight @ np.maximum(alarm, self.event))
         return float(self.weight @ (alarm * self.event) / max(counted, 1))
 
     def brier_skill(self, probability: Floats) -> float:
-        return float(_brier_skill(*(np.sum(term) for term in self._brier_terms(probability))))
+        return float(_brier_skill(*np.sum(self._brier_terms(probability), axis=1)))
 
     def best_threshold(self, probability: Floats) -> float:
         """The CSI of a few events is jagged, so the alarms are blurred before its peak is found."""

@@ -41,7 +41,7 @@ def made_table(days=70):
 
 def train(folder, table, *options):
     table.to_csv(folder / "table.csv", index=False)
-    arguments = [folder / "table.csv", "--out", folder / "model", "--updates", 250, *options]
+    arguments = [folder / "table.csv", "--out", folder / "model", "--updates", 100, *options]
     return CliRunner().invoke(main, ["temperature-forecast", *map(str, arguments)])
 
 

@@ -1,6 +1,7 @@
 """`edged-train cold-wet`"""
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -51,20 +52,20 @@ def command(
 ) -> str:
     """Train, score and export the cold-wet outlook for the station at --site.
 
-    DATA are daily records of eight winters or more, as CSV, parquet or GHCN-Daily's .dly: date,
-    temperature_c (the day's mean) and rain_mm. Optional: station.
+    DATA are eight winters or more of a station's archive, of its instruments' files, or of daily
+    tables (CSV, parquet or GHCN-Daily's .dly): date, temperature_c (the day's mean) and rain_mm.
     """
-    from edged_train.cold_wet.days import winters_of
+    from edged_train.cold_wet.days import daily_rows, day_end_utc_h, winters_of
     from edged_train.cold_wet.train import train
     from edged_train.sources import site_of
     from edged_train.tables import Column, columns
 
     extra = [Column(columns.plain(heading)) for heading in indices]
-    table = sources.read([columns.TEMPERATURE, columns.RAIN, *extra], [], dates=True)
+    required = [columns.TEMPERATURE, columns.RAIN, *extra]
+    table = sources.read(required, [], partial(daily_rows, day_ends), dates=True)
     station = _chosen_station(sorted(set(table.dropna(subset="temperature_c")["station"])), station)
     site = site_of(table[table["station"] == station])
     first_s = -math.inf if since_s is None else since_s
     table = table[table["time_s"].between(first_s, math.inf if until_s is None else until_s)]
     winters = winters_of(table, station, site, test_from_s, [each.name for each in extra])
-    day_ends = round(-site.longitude / 15) % 24 if day_ends is None else day_ends
-    return train(job, winters, site, day_ends)
+    return train(job, winters, site, day_end_utc_h(day_ends, site))

@@ -8,8 +8,9 @@ from typing import Any
 
 import click
 
-from edged.cli.options import site_option, timezone_option
-from edged_train.profile.options import version_option
+from edged.cli.options import optional_config_option, site_option, timezone_option
+from edged.logs import log_to_stderr
+from edged_train.profile.options import EXISTING, version_option
 
 A_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -80,8 +81,9 @@ def trainer(train: Callable[..., str]) -> click.Command:
     """The command for `train(job, sources, **its own options)`, which returns the model's card."""
 
     @click.command()
-    @click.argument("paths", metavar="DATA...", nargs=-1, type=A_FILE)
+    @click.argument("paths", metavar="DATA...", nargs=-1, type=EXISTING)
     @out_option
+    @optional_config_option
     @site_option
     @stations_option
     @timezone_option
@@ -94,12 +96,21 @@ def trainer(train: Callable[..., str]) -> click.Command:
     def command(
         out: Path, model_version: str, papers: bool, seed: int, notes: str, **given: Any
     ) -> None:
+        from edged.archive.folder import FOLDER
         from edged_train.card import Job  # torch is slow to import
-        from edged_train.sources import Sources
+        from edged_train.sources import Sources, site_of_archive
 
-        if not (given["paths"] or given.get("soundings")):
-            raise click.UsageError("give the DATA to learn from")
-        sources = Sources(*map(given.pop, ("paths", "site", "listing", "timezone", "headings")))
+        log_to_stderr(False)
+        paths, site, config = given.pop("paths"), given.pop("site"), given.pop("config")
+        if site and config:
+            raise click.UsageError("give either --site or -c station.toml")
+        if not (paths or given.get("soundings")):
+            if not config:
+                raise click.UsageError("give the DATA to learn from, or -c for a station's archive")
+            paths = [config.station.data_dir / FOLDER]
+        site = config.station.site if config else site or site_of_archive(paths)
+        listing, timezone, headings = map(given.pop, ("listing", "timezone", "headings"))
+        sources = Sources(paths, site, listing, timezone, headings, config)
         click.echo(train(Job(out, model_version, papers, seed, notes, say), sources, **given))
         say(f"Wrote {out}. Read its README.md, then: edged models install {out} -c station.toml")
 

@@ -62,8 +62,8 @@ def command(
 ) -> str:
     """Train, score and export the estimate of precipitable water from the surface weather.
 
-    It learns from --soundings, from DATA with the columns time, pwv_mm, temperature_c and
-    relative_humidity_percent, or from both.
+    It learns from --soundings, from DATA, or from both. DATA are a station's archive or files
+    with GNSS delays, or tables of time, pwv_mm, temperature_c and relative_humidity_percent.
     """
     from edged_train.water import columns
     from edged_train.water.study import study

@@ -32,9 +32,9 @@ def command(
 ) -> str:
     """Train, score and export the 24-hour temperature forecast.
 
-    DATA are tables of 60 days or more with the columns valid_utc, run_utc, temperature_2m_c (the
-    NWP's) and observed_c. More NWP fields help, such as relative_humidity_2m_percent and
-    wind_speed_10m_m_s. Forecasts and observations may be in separate files.
+    DATA are 60 days or more of a station's archive, of its instruments' files, or of tables with
+    the columns valid_utc, run_utc, temperature_2m_c (the NWP's) and observed_c. More NWP fields
+    help, such as relative_humidity_2m_percent. With -c alone, it is the station's archive.
     """
     from edged_train.temperature.forecasts import read_forecasts
     from edged_train.temperature.train import train

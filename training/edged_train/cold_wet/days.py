@@ -6,11 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from edged.replay.weather import Weather
 from edged.science import cold_wet
 from edged.science.days import DAY_S
+from edged.science.series import HOUR_S, daily, hourly
 from edged.science.site import Site
 from edged.science.thermodynamics import FREEZING_K
 from edged_drivers.blocks import Booleans, Floats
+from edged_drivers.samples import Surface
 from edged_train.events import Outcomes
 from edged_train.split import start_of_test_s
 
@@ -35,6 +38,18 @@ class Winters:
     outcomes: Outcomes
     fitting: Booleans
     test: Booleans
+
+
+def daily_rows(day_ends_utc_h: int | None, weather: Weather, site: Site) -> pd.DataFrame:
+    day_ends_s = day_end_utc_h(day_ends_utc_h, site) * HOUR_S
+    days = daily(hourly(weather.surface or Surface.of([])), day_ends_s)
+    date_s = cold_wet.date_of_day_ending(days.index.to_numpy(), site)
+    return days.assign(time_s=date_s, temperature_c=days["temperature_k"] - FREEZING_K)
+
+
+def day_end_utc_h(chosen: int | None, site: Site) -> int:
+    """By default, midnight by the sun."""
+    return round(-site.longitude / 15) % 24 if chosen is None else chosen
 
 
 def winters_of(

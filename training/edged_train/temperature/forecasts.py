@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 
 from edged.errors import EdgedError
-from edged.science.series import HOUR_S, hourly, lookup
+from edged.replay.weather import Weather
+from edged.science.series import HOUR_S, hourly, lookup, trusted
 from edged.science.site import Site
 from edged.science.temperature_forecast import STEP_H
 from edged.science.thermodynamics import FREEZING_K
 from edged_drivers.blocks import Floats
-from edged_drivers.formats.nwp.layout import LEADS_H, LIMITS, lay_out
+from edged_drivers.formats.nwp.layout import FIELDS, LEADS_H, LIMITS, field, lay_out
 from edged_drivers.humidity import saturation_hpa
 from edged_drivers.samples import Forecast, Surface
-from edged_train.sources import Sources, site_of
+from edged_drivers.units import Unit
+from edged_train.sources import Sources, hourly_rows, site_of
 from edged_train.tables import Column
 from edged_train.tables.columns import (
     CELSIUS,
@@ -49,7 +51,7 @@ def _nwp_celsius(name: str, aliases: str) -> Column:
 
 _NWP_TEMPERATURE = _nwp_celsius("temperature_2m_c", "temperature_2m|t2m|nwp_temperature|forecast")
 _PER_SECOND = {"1_s|s_1|per_s": SAME}
-_GRAMS_A_KILOGRAM = {"gkg|g_kg": SAME, "kg_kg": (1000.0, 0.0)}
+_GRAMS_A_KILOGRAM = {"gkg|g_kg": SAME, "kg_kg": Unit(1000)}
 _NWP_OTHERS = (
     _nwp("relative_humidity_2m_percent", "relative_?humidity_2m|rh2m", PERCENT),
     _nwp_celsius("dew_point_2m_c", "dew_?point_2m|td2m"),
@@ -83,13 +85,26 @@ class RunsAndHours:
 
 def read_forecasts(sources: Sources) -> list[RunsAndHours]:
     """One for each station."""
-    table = sources.read([OBSERVED, _NWP_TEMPERATURE], [*_NWP_OTHERS, _PRESSURE], other_times=[RUN])
+    table = sources.read(
+        [OBSERVED, _NWP_TEMPERATURE], [*_NWP_OTHERS, _PRESSURE], _as_rows, other_times=[RUN]
+    )
     return [_station(rows) for _, rows in table.groupby("station")]
+
+
+def _as_rows(weather: Weather, site: Site) -> pd.DataFrame:
+    observed = hourly_rows(weather, site).rename(columns={"temperature_c": OBSERVED.name})
+    if not (runs := weather.forecasts):
+        return observed
+    run_s = np.repeat(runs.time_s, len(LEADS_H))
+    rows = pd.DataFrame({name: field(runs, name).ravel() for name in FIELDS})
+    rows = rows.join(rows.filter(regex="_k$").rename(columns=lambda k: f"{k[:-1]}c") - FREEZING_K)
+    valid_s = run_s + np.tile(LEADS_H, len(runs)) * HOUR_S
+    return pd.concat([observed, rows.assign(run_s=run_s, time_s=valid_s)])
 
 
 def _station(rows: pd.DataFrame) -> RunsAndHours:
     observed_c = rows.groupby("time_s")[OBSERVED.name].mean().dropna()
-    hours = hourly(Surface.of(observed_c.index, temperature_k=observed_c + FREEZING_K))
+    hours = hourly(trusted(Surface.of(observed_c.index, temperature_k=observed_c + FREEZING_K)))
     forecasts = rows.dropna(subset=_NWP_TEMPERATURE.name)
     has_run_times = bool(forecasts[RUN.name].notna().any())
     if has_run_times:

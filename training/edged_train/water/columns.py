@@ -7,11 +7,18 @@ import pandas as pd
 from scipy.integrate import cumulative_trapezoid
 
 from edged.errors import EdgedError
+from edged.models.library import Library
+from edged.products.precipitable_water import compute
+from edged.products.recent_weather import RecentWeather
+from edged.replay.weather import Weather
 from edged.science.atmosphere import COLUMN_M
 from edged.science.precipitable_water import surface_features
+from edged.science.series import HOUR_S, latest, lookup
+from edged.science.site import Site
 from edged.science.thermodynamics import FREEZING_K, absolute_humidity_g_m3
 from edged_drivers.blocks import Floats
 from edged_drivers.humidity import saturation_hpa
+from edged_drivers.units import Unit
 from edged_train.profile.weather.ascents import Ascents, read_ascents
 from edged_train.sources import Sources, with_positions
 from edged_train.tables import Column
@@ -21,7 +28,7 @@ SAME_SITE_DEG = 0.5
 _WATER_UNITS = {**known.MILLIMETRES, "kg_m2|kg_m_2": known.SAME}
 WATER = Column("pwv_mm", "pwv|iwv|pw|ipw|tcwv|precipitable_water", (0.05, 100), _WATER_UNITS)
 DELAY = Column(
-    "ztd_mm", "ztd|zenith_(total_)?delay", (1000, 3000), {**known.MILLIMETRES, "m": (1000, 0)}
+    "ztd_mm", "ztd|zenith_(total_)?delay", (1000, 3000), {**known.MILLIMETRES, "m": Unit(1000)}
 )
 _VAPOUR = Column("vapour_pressure_hpa", "vapou?r_pressure", (0.001, 80), known.HECTOPASCALS)
 _SUSPECT = Column("suspect")
@@ -33,7 +40,7 @@ def from_tables(sources: Sources) -> pd.DataFrame:
     """Rows with a 1 under `suspect` are left out."""
     humidities = [known.HUMIDITY, known.DEW_POINT, _VAPOUR]
     optional = [*humidities, known.PRESSURE, DELAY, _SUSPECT]
-    table = sources.read([WATER, known.TEMPERATURE], optional).query("suspect != 1")
+    table = sources.read([WATER, known.TEMPERATURE], optional, _as_rows).query("suspect != 1")
     table["temperature_k"] = table["temperature_c"] + FREEZING_K
     from_dew_point_hpa = pd.Series(
         saturation_hpa(table["dew_point_c"].to_numpy() + FREEZING_K), table.index
@@ -48,6 +55,28 @@ def from_tables(sources: Sources) -> pd.DataFrame:
             f"with one of {', '.join(column.name for column in humidities)}"
         )
     return table.reset_index(drop=True)
+
+
+def _as_rows(weather: Weather, site: Site) -> pd.DataFrame:
+    """The columns that the station itself makes of its GNSS delays."""
+    model, surface = Library(site).get("precipitable_water"), weather.surface
+    if not (surface and weather.delays):
+        raise EdgedError("a station's own files must have GNSS delays and the surface weather")
+    recent = RecentWeather(
+        site=site, model=model, after_s=-np.inf, until_s=np.inf, columns=None, **vars(weather)
+    )
+    results = compute(recent)
+    assert results is not None
+    time_s = weather.delays.time_s
+    air_k, percent = surface.temperature_k, surface.relative_humidity_percent
+    return pd.DataFrame(
+        {
+            "time_s": time_s,
+            "pwv_mm": lookup(results.time_s, results.values["pwv_gnss_kg_m2"], time_s),
+            "temperature_c": latest(surface.time_s, air_k, time_s, HOUR_S) - FREEZING_K,
+            "relative_humidity_percent": latest(surface.time_s, percent, time_s, HOUR_S),
+        }
+    )
 
 
 def from_soundings(
@@ -77,13 +106,14 @@ def _mountain_tops(ground: pd.DataFrame, ascents: Ascents, up_to_m: float) -> pd
     density_kg_m3 = absolute_humidity_g_m3(air_k, percent) / 1000
     below = cumulative_trapezoid(density_kg_m3, COLUMN_M, initial=0)
     at = np.arange(len(ascents)), level
-    return ground.assign(
+    tops = ground.assign(
         altitude_m=ascents.altitude_m + COLUMN_M[level],
         temperature_k=air_k[at],
         relative_humidity_percent=percent[at],
         pwv_mm=ascents.iwv_kg_m2 - below[at],
         is_raised=1,
-    )[level > 0]
+    )
+    return tops.iloc[np.flatnonzero(level)]
 
 
 def joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
