@@ -21,7 +21,7 @@ from edged.science.recent import Recent
 from edged.science.runs import usable_runs
 from edged.science.screening.radiometer import RadiometerSettings
 from edged.science.site import Site
-from edged.science.steps import Steps
+from edged.science.steps import STEP_S, Steps
 from edged_drivers.blocks import Floats
 from edged_drivers.samples import Forecast, ZenithDelay
 
@@ -35,7 +35,7 @@ _EVERY_S = 6 * 3600  # one departure in this time: a forecast's error lasts for 
 class Calibration:
     """It holds until the next UTC day, a marked calibration, or other offsets."""
 
-    time_s: float  # of the first step that it holds for
+    time_s: float  # the end of the first step that it can hold for, whether that has samples or not
     since_s: float  # no departure from before this time counts
     frequency_ghz: Floats
     offset_k: Floats  # the configuration's, which are in the measurements
@@ -74,7 +74,6 @@ def calibrate(
     state.steps.keep_after(steps.time_s[-1] - LOOKS_BACK_S)
 
     correction_k, begun = np.zeros(steps.tb_k.shape, np.float32), []
-    runs = usable_runs(runs, steps.time_s[0], steps.time_s[-1])
     sampled = np.flatnonzero(steps.samples > 0)
     time_s, offset_k = steps.time_s[sampled], np.nan_to_num(steps.tb_offset_k[sampled])
     marks_s = np.array([-np.inf, *sorted(settings.calibrated_s)])
@@ -83,7 +82,7 @@ def calibrate(
     changes = np.flatnonzero(np.diff(np.c_[day_s, since_s, offset_k], axis=0).any(axis=1)) + 1
     for first, end in pairwise([0, *changes, len(sampled)] if len(sampled) else []):
         wanted = Calibration(
-            time_s=float(time_s[first]),
+            time_s=float(max(day_s[first], since_s[first]) // STEP_S + 1) * STEP_S,
             since_s=float(since_s[first]),
             frequency_ghz=steps.frequency_ghz,
             offset_k=offset_k[first],
@@ -91,19 +90,20 @@ def calibrate(
             bias=None,
         )
         rows = sampled[first:end]
-        if not (state.latest and _holds(state.latest, wanted, day_s[first])):
+        if not (state.latest and _holds(state.latest, wanted)):
+            is_due = not state.latest or state.latest.time_s < wanted.time_s
             state.latest = _estimated(state, wanted, day_s[first], site, delays)
-            if state.latest.bias or usable_runs(runs, wanted.time_s, wanted.time_s):
+            if is_due and (state.latest.bias or usable_runs(runs, wanted.time_s, wanted.time_s)):
                 begun.append(state.latest)
         correction_k[rows] = state.latest.correction_k(settings)
-        if runs:
-            _gather(state, recent, steps[rows], runs, site)
+        if usable := usable_runs(runs, time_s[first], time_s[end - 1]):
+            _gather(state, recent, steps[rows], usable, site)
     return correction_k, begun
 
 
-def _holds(latest: Calibration, wanted: Calibration, day_s: float) -> bool:
+def _holds(latest: Calibration, wanted: Calibration) -> bool:
     return (
-        latest.time_s > day_s
+        latest.time_s == wanted.time_s
         and latest.since_s == wanted.since_s
         and np.array_equal(latest.offset_k, wanted.offset_k)
         and np.array_equal(latest.tuned_k, wanted.tuned_k)

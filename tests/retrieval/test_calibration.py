@@ -66,7 +66,7 @@ def test_errors_come_off_though_half_the_calm_skies_have_cloud():
     assert not correction_k[: 4 * 20].any()  # the third clear sky is on the second day
     assert correction_k[-1] == pytest.approx(ERROR_K, abs=0.5)
     assert (abs(days[-1].bias.bias_k - ERROR_K) < 2 * days[-1].bias.sd_k).all()
-    assert [day.time_s // DAY_S for day in days] == list(START_S // DAY_S + np.arange(11))
+    assert [day.time_s for day in days] == list(START_S + 90 + DAY_S * np.arange(11))
 
 
 def test_a_moist_and_warm_forecast_is_not_taken_for_a_bias():
