@@ -45,6 +45,11 @@ TEXT_SEED_BYTES = 20_000
 ORIGIN = Origin(
     settings=Settings(timezone=ZoneInfo("Europe/Berlin")), position_deg=(LATITUDE, LONGITUDE)
 )
+NOWHERE = Origin(settings=ORIGIN.settings)  # for the files of other stations
+FORECAST_TABLE = """run,lead_h,temperature_2m_c,relative_humidity_2m,temperature_850hPa (C)
+2026-07-15T00:00Z,0,17.5,80,11
+2026-07-15T00:00Z,3,21.0,65,12
+"""
 FORMATS = all_formats()
 NUMBERS = (0, 1, -1, 127, 255, 32_767, 65_535, 2**31 - 1, -(2**31), 1e-40, 3e38, np.nan, np.inf)
 WORDS = (
@@ -125,8 +130,8 @@ def damaged(data, chance):
     return data
 
 
-def read_as_a_station(path, formats=FORMATS):
-    reader = FileReader(path, dict.fromkeys(formats, ORIGIN))
+def read_as_a_station(path, formats=FORMATS, origin=ORIGIN):
+    reader = FileReader(path, dict.fromkeys(formats, origin))
     reader.look()
     blocks = []
     while reader.next_s < np.inf:
@@ -154,6 +159,7 @@ def seeds(folder, samples):
     for name, twin in TWINS.items():
         if twin.links[0] not in PORT_LINKS:
             write_files(name, folder / name, start_s, start_s + 600)
+    (folder / "runs.csv").write_text(FORECAST_TABLE)
     weather = Scenario().records("surface", start_s, start_s + 100)
     for stream, data in ((wxt.WXT, wxt.encode(weather)), (nmea.NMEA, nmea.encode(weather))):
         found[stream.name].append((partial(read_as_a_port, stream), folder / "port", data))
@@ -162,7 +168,11 @@ def seeds(folder, samples):
             continue
         (copy := folder / "seeds" / path.parent.name / path.name).parent.mkdir(0o700, True, True)
         copy.write_bytes(data)
-        for read in (read_as_soundings, read_as_a_station):
+        for read in (
+            read_as_soundings,
+            read_as_a_station,
+            partial(read_as_a_station, origin=NOWHERE),
+        ):
             try:
                 found[name := read(copy)].append((read, copy, data))
                 # Asking every format is slow, so most tries go straight to the file's own.
@@ -183,8 +193,12 @@ def seed_bytes(path):
     return data if len(data) <= LARGEST_SEED_BYTES else None
 
 
+class TooSlow(BaseException):
+    """Not an Exception, which a parser might catch."""
+
+
 def too_slow(*_):
-    raise TimeoutError(f"over {SLOWEST_S} s")
+    raise TooSlow(f"over {SLOWEST_S} s")
 
 
 def outcome(read, path):
@@ -196,7 +210,7 @@ def outcome(read, path):
         return "stopped", None
     except DriverError:
         return "refused", None
-    except Exception as error:
+    except (Exception, TooSlow) as error:
         text = "".join(traceback.format_exception(error))
         places = re.findall(r'edged_drivers/(\S+)", line (\d+)', text) or [("fuzz.py", "")]
         return "findings", (":".join(places[-1]), f"{type(error).__name__}: {error!s:.100}")

@@ -133,7 +133,7 @@ class Driver:
 
     kinds: tuple[str, ...]  # of the blocks it delivers
     formats: tuple[Format, ...] = ()
-    wait_s: float  # how far its data may lag before a step closes without it
+    wait_s: float  # how far its data usually lags. Much later, it counts as silent
     settings: type[Settings] = Settings
     # For an instrument that is not read from files: opens its port or bus.
     connect: Callable[[Any, Clock], Source] | None = None

@@ -21,6 +21,7 @@ from edged_drivers.simulation.weather import ALTITUDE_M, LATITUDE, LONGITUDE, We
 
 TICK_S = 0.1
 _SLACK_S = 5  # real seconds that a busy PC may lose, which accelerated time multiplies
+_LONGEST_WAIT_S, _SLOW_S = 180, 1800  # as the daemon has them by default
 _UNITS_S = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 _ORDER = re.compile(r"(?:([^:]+):)?([a-z]+)(?:=(\d+\.?\d*))?(?:@([^+]+))?(?:\+(.+))?")
 
@@ -148,8 +149,13 @@ class Station:
         """Polls are in real time and waits in simulated time, so both must suit the speed."""
         if (speed := self._plan.speed) <= 1:
             return {}
-        wait_s = load_driver(spec.driver).wait_s + _SLACK_S * speed
-        return {"poll_s": round(min(max(10 / speed, TICK_S), 2), 2), "wait_s": round(wait_s)}
+        keys = {"poll_s": round(min(max(10 / speed, TICK_S), 2), 2)}
+        usual_lag_s = load_driver(spec.driver).wait_s
+        if (
+            spec.link == "finished" or usual_lag_s > _SLOW_S
+        ):  # the daemon revises, and does not wait
+            return keys
+        return keys | {"wait_s": round(min(usual_lag_s, _LONGEST_WAIT_S) + _SLACK_S * speed)}
 
 
 def _is_radiometer(spec: Spec) -> bool:
