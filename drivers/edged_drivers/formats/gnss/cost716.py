@@ -6,6 +6,7 @@ Each site has a block: nine lines of header, then two lines or more for each sam
 import re
 from collections import defaultdict
 from datetime import UTC, datetime
+from functools import partial
 from itertools import pairwise
 from math import isinf, isnan, nan
 
@@ -48,11 +49,20 @@ def _decode(data: bytes, origin: Origin) -> Decoded:
     starts = [at for at, line in enumerate(lines) if line.startswith(_START)]
     if not starts or not any(line.startswith(_RULE[:20]) for line in lines[starts[-1] :]):
         raise Incomplete("it is cut off: the line of dashes that ends it is missing")
-    records: dict[str, list[gnss_sites.Record]] = defaultdict(list)
-    positions, damaged = {}, 0
+    blocks, positions = defaultdict(list), {}
     for start, end in pairwise([*starts, len(lines)]):
-        block = lines[start + 1 : end]
-        # Found by their look, since the receiver's line and others may be empty.
+        if block := lines[start + 1 : end]:
+            blocks[site := block[0].split()[0]].append(block)
+            # Found by their look, since the receiver's line and others may be empty.
+            for place in filter(None, map(_POSITION.match, block[:3])):
+                positions[site] = geodesy.position(*map(float, place[0].split()))
+    readers = {site: partial(_records, own) for site, own in blocks.items()}
+    return gnss_sites.choose(readers, positions, origin)
+
+
+def _records(blocks: list[list[str]]) -> tuple[list[gnss_sites.Record], int]:
+    records, damaged = [], 0
+    for block in blocks:
         dated = [
             (at, found) for at, line in enumerate(block) if (found := _FIRST_SAMPLE.match(line))
         ]
@@ -60,16 +70,13 @@ def _decode(data: bytes, origin: Origin) -> Decoded:
         if isnan(first_s):
             damaged += 1
             continue
-        site, header = block[0].split()[0], block[: dated[0][0]]
-        for place in filter(None, map(_POSITION.match, header)):
-            positions[site] = geodesy.position(*map(float, place[0].split()))
         # Were the next block's first line lost, its samples would pass for this site's.
         body = block[dated[0][0] : dated[1][0] if len(dated) > 1 else None]
         samples = _samples(body, first_s)
         counts = [int(line) for line in body if re.fullmatch(r"\d{1,4}", line, re.ASCII)]
         damaged += len(dated) - 1 + max(sum(counts[:1]) - len(samples), 0)
-        records[site] += samples
-    return gnss_sites.choose(records, positions, origin, damaged)
+        records += samples
+    return records, damaged
 
 
 def _recognises(head: bytes) -> bool:

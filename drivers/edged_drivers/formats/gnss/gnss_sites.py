@@ -1,6 +1,6 @@
 """GNSS files hold many sites, and a station uses one."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from math import nan
 
@@ -19,6 +19,7 @@ _FARTHEST_KM = 50.0  # beyond, the delay is that of other air
 _HIGHEST_M, _HIGHEST_NAMED_M = 150, 500
 
 Record = tuple[float, float, float, float, float]  # as the fields of ZenithDelay
+Reader = Callable[[], tuple[list[Record], int]]  # gives a site's records, and its count of damage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,30 +59,33 @@ def is_wanted(site: str, origin: Origin) -> bool:
 
 
 def choose(
-    records: Mapping[str, list[Record]],
-    positions: Mapping[str, Position | None],
-    origin: Origin,
-    damaged: int,
+    readers: Mapping[str, Reader], positions: Mapping[str, Position | None], origin: Origin
 ) -> Decoded:
-    """The configured site, else the nearest to the station, else the only one."""
-    if damaged and not any(records.values()):
-        raise DriverError("none of its delays can be read: they are damaged, or marked as poor")
-    sites = [site for site in records if is_wanted(site, origin)]
-    if records and not sites:
-        raise PassedOver(f"delays of {_listing(records)}, and not of the configured site")
+    """The configured site, else the nearest to the station, else the only one.
+
+    A network's file has hundreds, so no other's lines are read.
+    """
+    sites = [site for site in readers if is_wanted(site, origin)]
+    if readers and not sites:
+        raise PassedOver(f"delays of {_listing(readers)}, and not of the configured site")
     is_named = isinstance(origin.settings, SiteSettings) and bool(origin.settings.site)
-    placed = {site: found for site in sites if (found := positions.get(site))}
+    placed = {site: at for site in sites if (at := positions.get(site))}
     station_m = nan if origin.altitude_m is None else origin.altitude_m
-    above_m = {site: found.altitude_m - station_m for site, found in placed.items()}
+    above_m = {site: at.altitude_m - station_m for site, at in placed.items()}
     if placed and origin.position_deg and not is_named:
         distances_km = {site: at.distance_km(origin.position_deg) for site, at in placed.items()}
         sites = [_nearest(distances_km, above_m)]
-    if len(sites) > 1:
-        raise SeveralSites({site: as_block(records[site]) for site in sites})
-    for site in sites:
+    found = {site: readers[site]() for site in sites}
+    records = {site: own for site, (own, _) in found.items() if own}
+    damaged = sum(count for _, count in found.values())
+    if damaged and not records:
+        raise DriverError("none of its delays can be read: they are damaged, or marked as poor")
+    if len(records) > 1:
+        raise SeveralSites({site: as_block(own) for site, own in records.items()})
+    for site in records:
         if abs(above_m.get(site, 0)) > _HIGHEST_NAMED_M:
             raise DriverError(f"{_height(site, above_m)}, so it has another column of air")
-    return Decoded((as_block(records[site], above_m.get(site, nan)) for site in sites), damaged)
+    return Decoded((as_block(records[site], above_m.get(site, nan)) for site in records), damaged)
 
 
 def _nearest(distances_km: Mapping[str, float], above_m: Mapping[str, float]) -> str:

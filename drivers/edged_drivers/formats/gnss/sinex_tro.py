@@ -6,6 +6,7 @@ Epochs are taken as written: GPS time is 18 s ahead of UTC, and a delay holds fo
 import re
 from calendar import isleap
 from collections import defaultdict
+from functools import partial
 from math import copysign, isinf, isnan, nan
 
 from edged_drivers import rows, stamps
@@ -30,7 +31,7 @@ def _sections(data: bytes) -> dict[str, list[str]]:
     for line in lines_of(data.upper()):
         if (line := line.strip()).startswith("%=ENDTRO"):
             return sections
-        if re.match(r"[-+][A-Z]+/", line):
+        if line.startswith(("-", "+")) and re.match(r".[A-Z]+/", line):
             name = line[1:].split()[0] if line[0] == "+" else ""
         elif line:
             sections[name].append(line)
@@ -105,14 +106,18 @@ def _decode(data: bytes, origin: Origin) -> Decoded:
     sections = _sections(data)
     if "TROP/SOLUTION" not in sections:
         raise DriverError("it has no block +TROP/SOLUTION")
-    lines = [line.split() for line in sections["TROP/SOLUTION"] if line[0] != "*"]
-    names = _column_names(sections) if lines else []
-    records = defaultdict(list)
-    for fields in lines:
-        if record := _record(fields, names):
-            records[fields[0]].append(record)
-    damaged = len(lines) - sum(map(len, records.values()))
-    return gnss_sites.choose(records, _positions(sections), origin, damaged)
+    by_site = defaultdict(list)
+    for line in sections["TROP/SOLUTION"]:
+        if line[0] != "*":
+            by_site[line.split(maxsplit=1)[0]].append(line)
+    names = _column_names(sections) if by_site else []
+    readers = {site: partial(_records, lines, names) for site, lines in by_site.items()}
+    return gnss_sites.choose(readers, _positions(sections), origin)
+
+
+def _records(lines: list[str], names: list[str]) -> tuple[list[gnss_sites.Record], int]:
+    records = [record for line in lines if (record := _record(line.split(), names))]
+    return records, len(lines) - len(records)
 
 
 def _recognises(head: bytes) -> bool:
