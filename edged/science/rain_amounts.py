@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from math import inf
+from math import inf, nan
 
 import numpy as np
 
@@ -12,10 +12,11 @@ from edged.science.periods import at_times
 from edged.science.screening.surface import preferred
 from edged_drivers.blocks import Booleans, Floats
 from edged_drivers.columns import RAIN_RATE
-from edged_drivers.rain_counter import RainCounter
 from edged_drivers.samples import Surface
 
 LONGEST_REPORT_S = 3600  # a gauge reports at least this often
+# More between two readings is a garbled digit. The rate is the WMO's record for an hour.
+_LARGEST_STEP_MM, _RECORD_MM_H = 50, 305
 _FEWEST_RISES = 2
 _CLEARING_S = 6 * 3600  # no total is reset twice within this time
 _IS_TOTAL = (
@@ -24,6 +25,21 @@ _IS_TOTAL = (
 )
 
 log = logging.getLogger(__name__)
+
+
+@dataclass
+class RainCounter:
+    total_mm: float = nan
+    before_fall_mm: float = nan
+
+    def amount_mm(self, total_mm: float, elapsed_s: float) -> float:
+        """The first reading and a reset give none."""
+        # A total that falls and at once comes back was garbled, not reset.
+        base_mm = self.before_fall_mm if total_mm >= self.before_fall_mm else self.total_mm
+        self.before_fall_mm = base_mm if total_mm < base_mm else nan
+        self.total_mm = total_mm
+        largest_mm = max(_LARGEST_STEP_MM, _RECORD_MM_H * elapsed_s / 3600)
+        return total_mm - base_mm if 0 <= total_mm - base_mm <= largest_mm else nan
 
 
 @dataclass

@@ -109,7 +109,8 @@ def test_modbus_tcp_against_pymodbus_own_server():
 
     first, second = asyncio.run(serve())
     assert values(first) == {"pressure_hpa": 998.7, "temperature_k": 263.15}
-    assert values(second) == {"pressure_hpa": 998.7, "temperature_k": 263.15, "rain_mm": 0}
+    assert values(second) == {"pressure_hpa": 998.7, "temperature_k": 263.15}
+    assert first.blocks[0].rain_total_mm == second.blocks[0].rain_total_mm > 0
     assert first.problems == ["device 7: address 900: no such address"]
     assert first.blocks[0].time_s.tolist() == [1.8e9]
 

@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 from edged_drivers.driver import Origin
 from edged_drivers.formats.surface import nmea, wxt
 from edged_drivers.formats.surface.readings import rows_of
-from edged_drivers.rain_counter import RainCounter
 from edged_drivers.samples import Surface
 from edged_drivers.units import QUANTITIES
 from tests.support import edged, shared
@@ -169,20 +168,6 @@ def test_an_mda_with_shifted_fields_gives_nothing():
     assert read(nmea.NMEA, sentence("WIMDA,,29.93,I,1.0136,B,22.5,C,,,26.3,,,,,,,,,,")) == ([], 1)
 
 
-@pytest.mark.parametrize(
-    ("totals", "amounts"),
-    [
-        ([5.0, 5.0, 5.2], [np.nan, 0, 0.2]),
-        ([5.0, 0.0, 0.1], [np.nan, np.nan, 0.1]),
-        ([12.5, 2.5, 12.6], [np.nan, np.nan, 0.1]),
-        ([2.5, 92.5, 2.6, 2.7], [np.nan, np.nan, np.nan, 0.1]),
-    ],
-    ids=["rising", "reset", "digit lost", "digit gained"],
-)
-def test_rain_amounts_come_from_the_total(totals, amounts):
-    np.testing.assert_allclose(list(map(RainCounter().amount_mm, totals)), amounts)
-
-
 def test_a_total_that_resets_with_each_message_is_the_amount():
     settings = wxt.WxtSettings(rain_total_resets=True)
     block, _ = decode(wxt.WXT, b"0R3,Rc=0.20M\r\n0R3,Rc=0.10M\r\n", settings)
@@ -201,7 +186,7 @@ def test_decoding_returns_what_was_encoded(name, seed):
         tolerance = 0.51 if quantity == "wind_direction_deg" else 0.051
         np.testing.assert_allclose(getattr(found, quantity), getattr(sent, quantity), 0, tolerance)
     if name != "mda":
-        np.testing.assert_allclose(found.rain_mm[1:], sent.rain_mm[1:], atol=0.011)
+        np.testing.assert_allclose(np.diff(found.rain_total_mm), sent.rain_mm[1:], atol=0.011)
 
 
 def damaged_copy(data, rng):

@@ -72,3 +72,17 @@ def test_two_gauges_never_count_the_same_rain():
     found = Gauges().preferred({"hourly": hourly, "often": often}, time_s).rain_mm
     assert np.nansum(found[1:13]) == 12
     assert found[19:].tolist() == [1] * 6
+
+
+@pytest.mark.parametrize(
+    ("totals", "fallen"),
+    [
+        ([5.0, 5.0, 5.2], [np.nan, 0, 0.2]),
+        ([5.0, 0.0, 0.1], [np.nan, np.nan, 0.1]),
+        ([12.5, 2.5, 12.6], [np.nan, np.nan, 0.1]),
+        ([2.5, 92.5, 2.6, 2.7], [np.nan, np.nan, np.nan, 0.1]),
+    ],
+    ids=["rising", "reset", "digit lost", "digit gained"],
+)
+def test_a_garbled_total_gives_no_rain(totals, fallen):
+    np.testing.assert_allclose(amounts(2, rain_total_mm=totals), fallen, atol=1e-5)

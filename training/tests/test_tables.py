@@ -61,6 +61,7 @@ def test_one_record_as_people_save_it(read, content):
         ("time_utc,temp,temp\n2024-01-31 12:00,3,4\n", "both .* could be temperature_c"),
         ("time_utc,warmth,p\n2024-01-31 12:00,3,990\n", "no values of temperature_c"),
         ("time_utc,warmth\n2024-01-31 12:00,3\n", "no values of temperature_c"),
+        ("time_utc,temp,p\n2024-01-31 12:00,3,990\ntime_utc,p,temp\n", "changes at line 3"),
         ("temp\n3\n", "headed time or date"),
         ("time_utc,temp\n", "no rows"),
         ("", "known heading"),

@@ -64,6 +64,8 @@ def _text(lines: Iterator[str], find_known: FindKnown) -> tuple[pd.DataFrame, Se
         for number, line in batch.items():
             if line.count(",") >= len(titles) and len(rows.cells(line)) > len(titles):
                 raise DriverError(f"line {number} has more cells than the header")
+            if titles[0] and line.startswith(f"{titles[0]},") and rows.cells(line) != top[start]:
+                raise DriverError(f"its header changes at line {number}: split it there")
         numbers += batch
         cells = rows.columns_of(list(batch.values()), len(titles))
         for at, kept in known.items():

@@ -150,7 +150,7 @@ class _File:
         texts = [str(cell).replace("<NA>", "") for cell in spellings.tolist()]
         values = column.values(texts, self._headings.unit(column, at, SAME))[codes]
         if (is_text := values == TEXT).any():
-            is_text &= _has_digit(cells) & ~cells.str.startswith("#", na=False).to_numpy()
+            is_text &= _has_digit(cells) & ~cells.astype(str).str.startswith("#").to_numpy()
             self._refuse(is_text, at, "is not a number")
             values[1:][cells.to_numpy()[:-1] == _CARRIED_OVER] = np.nan
         if (values == IMPOSSIBLE).sum() > np.isfinite(values).sum():
@@ -197,7 +197,7 @@ class _File:
     def _refuse(self, wrong: Booleans, at: int, reason: str) -> None:
         if wrong.any():
             cells = self._cells.iloc[:, at]
-            line, cell = cells.index[wrong.argmax()], str(cells.iloc[wrong.argmax()]).strip()
+            line, cell = cells.index[wrong][0], str(cells[wrong].iloc[0]).strip()
             raise DriverError(f"line {line}: {cell[:40]!r} under {cells.name!r} {reason}")
 
 

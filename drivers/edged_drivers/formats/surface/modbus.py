@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import isnan
 from typing import Any, ClassVar
 
 from edged_drivers.driver import Clock, Driver, Settings, Source
 from edged_drivers.formats.surface.readings import Values, surface_of
 from edged_drivers.formats.surface.registers import PRESETS, Register, Words, reads
-from edged_drivers.rain_counter import RainCounter
 from edged_drivers.samples import Surface
 from edged_drivers.transports.links import PortSettings
 
@@ -81,22 +81,21 @@ class ModbusSettings(PortSettings):
         return min(self._factory_lines(), default=_STANDARD_LINE)
 
 
-class _Decoder:
-    """One record from a round of answers. Each quantity comes from the first device that has it."""
+def _decode(devices: Sequence[Device], answers: Sequence[Words], time_s: float) -> list[Surface]:
+    """One record from a round of answers. Each quantity comes from the first device that has it.
 
-    def __init__(self, devices: Sequence[Device]) -> None:
-        self._devices = devices
-        self._counters = {device: RainCounter() for device in devices}
-
-    def __call__(self, answers: Sequence[Words], time_s: float) -> list[Surface]:
-        record: Values = {}
-        for device, words in zip(self._devices, answers, strict=True):
-            decoded = ((each.field, each.decode(words)) for each in device.register_map)
-            values = {name: value for name, value in decoded if not isnan(value)}
-            if "rain_mm" in values:
-                values["rain_mm"] = self._counters[device].amount_mm(values["rain_mm"])
-            record = values | record
-        return [surface_of([record], time_s)] if record else []
+    But one gauge's total cannot stand in for another's.
+    """
+    record: Values = {}
+    has_gauge = False
+    for device, words in zip(devices, answers, strict=True):
+        registers = [r for r in device.register_map if not (has_gauge and r.field == "rain_mm")]
+        has_gauge |= any(each.field == "rain_mm" for each in registers)
+        decoded = ((each.field, each.decode(words)) for each in registers)
+        record = {name: value for name, value in decoded if not isnan(value)} | record
+    if "rain_mm" in record:
+        record["rain_total_mm"] = record.pop("rain_mm")
+    return [surface_of([record], time_s)] if record else []
 
 
 def _connect(settings: ModbusSettings, clock: Clock) -> Source:
@@ -105,7 +104,7 @@ def _connect(settings: ModbusSettings, clock: Clock) -> Source:
     baud, framing = settings.factory_line
     bus = Bus(settings, baud=baud, framing=framing, timeout_s=settings.timeout_s)
     requests = {device.unit_id: reads(device.register_map) for device in settings.device}
-    return Poller(bus, requests, _Decoder(settings.device), settings.poll_s, clock)
+    return Poller(bus, requests, partial(_decode, settings.device), settings.poll_s, clock)
 
 
 DRIVER = Driver(kinds=("surface",), wait_s=30, settings=ModbusSettings, connect=_connect)

@@ -1,4 +1,4 @@
-"""What surface sensors on a port have in common: readings with no time, and a rain counter."""
+"""What surface sensors on a port have in common: readings with no time, and a rain total."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,19 +8,18 @@ from math import isnan, nan
 import numpy as np
 
 from edged_drivers.lines import LineDecoder
-from edged_drivers.rain_counter import RainCounter
 from edged_drivers.samples import Surface
 from edged_drivers.transports.links import PortSettings
-from edged_drivers.units import QUANTITIES
+from edged_drivers.units import QUANTITIES, UNITS
 
-# Values by field of Surface, in its units. Here "rain_mm" is still the sensor's running total.
+# Values by field of Surface, in its units. In a message, "rain_mm" is the sensor's running total.
 Values = dict[str, float]
 
 _LONGEST_LINE = 1024
 
 
 def surface_of(rows: Sequence[Mapping[str, float]], time_s: float = nan) -> Surface:
-    columns = {name: [row.get(name, nan) for row in rows] for name in QUANTITIES}
+    columns = {name: [row.get(name, nan) for row in rows] for name in UNITS}
     with np.errstate(over="ignore"):
         return Surface.of(np.full(len(rows), time_s), **columns)
 
@@ -49,7 +48,7 @@ class SensorDecoder(LineDecoder):
 
     def __init__(self, settings: SensorSettings) -> None:
         super().__init__(_LONGEST_LINE)
-        self._counter = None if settings.rain_total_resets else RainCounter()
+        self._is_total = not settings.rain_total_resets
 
     @abstractmethod
     def message_start(self, line: str) -> int:
@@ -69,8 +68,8 @@ class SensorDecoder(LineDecoder):
                 self.damaged += 1
                 continue
             self.damaged += start > 0
-            if self._counter and "rain_mm" in row:
-                row["rain_mm"] = self._counter.amount_mm(row["rain_mm"])
+            if self._is_total and "rain_mm" in row:
+                row["rain_total_mm"] = row.pop("rain_mm")
             if row:
                 rows.append(row)
         return [surface_of(rows)] if rows else []
