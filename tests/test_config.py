@@ -68,3 +68,18 @@ def test_the_examples_are_valid_with_every_optional_key_switched_on(tmp_path):
     (tmp_path / "station.toml").write_text(re.sub(r"(?m)^# (\[|\w+ =)", r"\1", text))
     assert len(load_config(tmp_path / "station.toml").instruments) == 3
     assert load_config(Path(__file__).parents[1] / "systemd/station.toml").mqtt.address[1] == 1883
+
+
+@pytest.mark.parametrize(
+    ("host", "more", "uses_tls"),
+    [
+        ("broker.test", "", True),
+        ("broker.test", "tls = false", False),
+        ("localhost", "", False),
+        ("::1", "", False),
+    ],
+)
+def test_a_password_leaves_the_computer_in_clear_only_on_request(tmp_path, host, more, uses_tls):
+    path = write_config(tmp_path, mqtt=f'username = "me"\npassword_file = "secret"\n{more}')
+    path.write_text(path.read_text().replace('"127.0.0.1"', f'"{host}"'))
+    assert load_config(path).mqtt.uses_tls == uses_tls

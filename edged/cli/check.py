@@ -1,10 +1,11 @@
 """`edged check`."""
 
 import os
-import queue
 import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from typing import Literal
 
 import click
@@ -16,11 +17,15 @@ from edged.daemon.clock import AHEAD_S, station_clock
 from edged.daemon.instruments.probe import is_held_by_daemon, probe
 from edged.daemon.mqtt.connection import ANSWER_S, BrokerError, Connection
 from edged.errors import EdgedError
+from edged.messages.check import check_message
+from edged.messages.description import describe
 from edged.messages.encoding import iso_time
 from edged.models.library import Library, RadiometerModels
 from edged.models.manifest import covers
 from edged.models.verify import verify
-from edged.pipeline.setup import require_known_channels, station_setup
+from edged.pipeline.pipeline import Pipeline
+from edged.pipeline.setup import Setup, require_known_channels, station_setup
+from edged.pipeline.streams import Feed
 from edged.products import all_products
 from edged.products.recent_weather import RecentWeather
 from edged.science.days import DAY_S
@@ -28,6 +33,8 @@ from edged.science.guards.readings import PRESSURE_DEPARTURE_HPA
 from edged.science.thermodynamics import standard_pressure_hpa
 from edged_drivers.errors import plainly
 from edged_drivers.samples import Brightness, Surface
+
+_PRIVATE = ("/tmp", "/var/tmp")
 
 Finding = tuple[Literal["ok", "note", "FAIL"], str]
 
@@ -41,7 +48,7 @@ def command(config: Config, wait_s: float) -> None:
     require_known_channels(setup := station_setup(config, work=[]))
     library = setup.library
     checks = [
-        *(("data_dir", _data_dir(config)), ("broker", _broker(config))),
+        *(("data_dir", _data_dir(config)), ("broker", _broker(config, setup))),
         *((each.name, _instrument(config, each, library, wait_s)) for each in config.instruments),
         ("models", _models(config, library)),
     ]
@@ -73,22 +80,46 @@ def _data_dir(config: Config) -> Iterator[Finding]:
     yield "ok", f"{data_dir} can be written"
 
 
-def _broker(config: Config) -> Iterator[Finding]:
-    """Under an id of its own, so that a running daemon is not pushed off."""
+def _broker(config: Config, setup: Setup) -> Iterator[Finding]:
+    """As the daemon connects, but under an id of its own, to push no running one off."""
     station, topic = config.station.id, f"edged/{config.station.id}/check"
+    pipeline = Pipeline(setup, [Feed.of(each) for each in config.instruments])
+    largest = len(describe(config.station.identity, pipeline.models(), pipeline.products()))
+    will = (topic, check_message(station, time.time(), 0))
     connection = Connection(
-        config.mqtt, f"edged-{station}-check", threading.Event(), will=None, is_persistent=False
+        config.mqtt, f"edged-{station}-check", threading.Event(), will, is_persistent=False
     )
-    try:
-        connection.publish(topic, b"{}", retain=False)
-        _, reason = connection.answers.get(timeout=ANSWER_S)
-    except queue.Empty:
-        raise BrokerError(connection.lost or f"no answer to a message on {topic}") from None
-    finally:
-        connection.close()
-    if reason.is_failure:
-        raise BrokerError(f"it refuses {topic}: {reason}; allow writing to edged/{station}/#")
-    yield "ok", "{}:{} accepts this station's messages".format(*config.mqtt.address)
+    with closing(connection):
+        for size_bytes in (0, largest):
+            if refusal := _refusal(
+                connection, topic, check_message(station, time.time(), size_bytes)
+            ):
+                advice = (
+                    f"allow messages of {largest:,} bytes"
+                    if size_bytes
+                    else f"allow writing to edged/{station}/#"
+                )
+                raise BrokerError(f"it refuses {topic}: {refusal}; {advice}")
+    where = "{}:{}".format(*config.mqtt.address)
+    if config.mqtt.protocol == "5":
+        yield "ok", f"{where} accepts messages of {largest:,} bytes on {topic}"
+    else:
+        yield "note", f"{where} answers, but MQTT 3.1.1 does not say if it drops a message"
+    if not connection.limits.retains:
+        yield "note", "it retains nothing, so a new subscriber must wait for the next message"
+
+
+def _refusal(connection: Connection, topic: str, payload: bytes) -> str | None:
+    if not connection.limits.takes(topic, payload):
+        return f"its limit is {connection.limits.packet_bytes:,} bytes"
+    connection.publish(topic, payload, retain=False)
+    deadline = time.monotonic() + ANSWER_S
+    while connection.answers.empty():
+        if connection.lost or not connection.is_alive or time.monotonic() > deadline:
+            return connection.lost or "no answer came"
+        time.sleep(0.01)
+    _, reason = connection.answers.get()
+    return str(reason) if reason.is_failure else None
 
 
 def _instrument(
@@ -97,10 +128,14 @@ def _instrument(
     if is_held_by_daemon(config, instrument):
         yield "note", "the running daemon holds its port; see `edged status`"
         return
+    if (path := instrument.settings.path) and any(map(path.resolve().is_relative_to, _PRIVATE)):
+        yield "note", f"under systemd the daemon cannot see {path} (PrivateTmp); move the folder"
     found, kind = probe(config, instrument, wait_s), instrument.driver.kinds[0]
     block = found.newest.get(kind)
     for problem in found.problems[:3]:
         yield "note" if block else "FAIL", problem
+    if found.unused_columns:
+        yield "note", f"these columns are not used: {', '.join(found.unused_columns)}"
     if not block:
         if not found.problems:
             yield "FAIL", f"no {kind} data that the driver {instrument.driver_name} can read"

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from edged.messages.check import Check
 from edged.messages.description import Description
 from edged.messages.encoding import SCHEMA
 from edged.messages.status import OfflineStatus, Status
@@ -27,6 +28,7 @@ def all_schemas() -> dict[str, Schema]:
     schemas = {name: _product(product) for name, product in all_products().items()}
     schemas["status"] = TypeAdapter(Status | OfflineStatus).json_schema()
     schemas["description"] = TypeAdapter(Description).json_schema()
+    schemas["check"] = TypeAdapter(Check).json_schema()
     return {
         name: {"$schema": _DIALECT, **schema, "title": f"edged/<station>/{name}"}
         for name, schema in schemas.items()

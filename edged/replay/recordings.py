@@ -26,7 +26,7 @@ from edged_drivers.samples import Radar
 from edged_drivers.stamps import believable
 from edged_drivers.transports.files import FileReader, since
 from edged_drivers.transports.merge import FileQueue
-from edged_drivers.transports.overlaps import OneRadiometer
+from edged_drivers.transports.overlaps import OneSource
 from edged_drivers.transports.watch import Watcher
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class Recordings:
         self._queue = FileQueue()
         self._feed_of: dict[FileReader, Feed] = {}
         self._background: set[FileReader] = set()
-        self._radiometer = OneRadiometer()
+        self._source = OneSource()
         self._span_s = (-inf, inf)
         self.newest_s = -inf  # of the records so far, but for the background's
 
@@ -164,7 +164,7 @@ class Recordings:
     def _add(
         self, reader: FileReader, blocks: list[Block], add: Callable[[str, Block], None]
     ) -> None:
-        self._radiometer.require(reader.path, blocks)
+        self._source.require(reader.path, blocks, self._feed_of[reader].name)
         for block in blocks:
             if isinstance(block, Radar) and not block.measured().any():
                 log.warning("%s: off the zenith, or its transmitter is dead", reader.path)

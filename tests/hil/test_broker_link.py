@@ -5,7 +5,9 @@ import subprocess
 
 import pytest
 import trustme
+from jsonschema import Draft202012Validator
 
+from edged.messages.schema import all_schemas
 from tests.station import HOUR_S, NOON_S, append_rpg, assert_delivers, write_config
 from tests.support import edged, program, wait_until
 
@@ -135,3 +137,35 @@ def test_tls_is_verified_both_ways(tmp_path, make_broker, start_daemon, fault):
         assert not subscriber.received("column")
     else:
         wait_until(lambda: len(subscriber.received("column")) == 10)
+
+
+@pytest.mark.parametrize("limit", ["max_packet_size 6000", "message_size_limit 6000"])
+def test_a_message_that_is_too_large_holds_up_no_other(tmp_path, make_broker, start_daemon, limit):
+    broker = make_broker("allow_anonymous true", limit).start()
+    append_rpg(tmp_path / "rpg", NOON_S, NOON_S + 900)
+    config, subscriber = write_config(tmp_path, broker.port), broker.subscribe()
+    daemon = start_daemon(config)
+    assert_delivers(subscriber, config)
+    wait_until(lambda: "refuses edged/test/description" in daemon.status()["broker"]["last_error"])
+    assert "allow messages of" in edged("check", "-c", config).stdout
+
+
+def test_a_broker_that_retains_nothing_and_takes_two_at_a_time(tmp_path, make_broker, start_daemon):
+    limits = ("retain_available false", "max_inflight_messages 2")
+    broker = make_broker("allow_anonymous true", *limits).start()
+    append_rpg(tmp_path / "rpg", NOON_S, NOON_S + 900)
+    config, subscriber = write_config(tmp_path, broker.port), broker.subscribe()
+    daemon = start_daemon(config)
+    assert_delivers(subscriber, config)
+    assert "closed the connection" not in daemon.log()
+    assert "retains nothing" in edged("check", "-c", config).stdout
+    Draft202012Validator(all_schemas()["check"]).validate(
+        wait_until(lambda: subscriber.received("check")[0])
+    )
+
+
+def test_check_claims_nothing_that_mqtt_3_cannot_know(tmp_path, broker):
+    config = write_config(tmp_path, broker.port, mqtt='protocol = "3.1.1"')
+    shown = edged("check", "-c", config).stdout
+    assert "does not say if it drops" in shown
+    assert "accepts" not in shown

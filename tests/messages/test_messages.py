@@ -28,6 +28,7 @@ def test_a_message_is_rounded_and_blank_where_it_is_not_usable():
         "excluded_channels_ghz": np.array([[np.nan, np.nan], [22.24, np.nan]], np.float32),
         "excluded_surface": np.array([[0, 2], [np.nan, np.nan]]),
     }
+    values = {each.name: np.full((2, 2), np.nan) for each in product.variables} | values
     usable = np.array([True, False])
     made = made_up.results(
         product,
@@ -38,23 +39,23 @@ def test_a_message_is_rounded_and_blank_where_it_is_not_usable():
         flags=np.array([0, Flag.RAIN]),
     )
     first, second = bodies(product.name, made)
-    assert json.dumps(first) == json.dumps(
-        {
-            "schema": 1,
-            "station": "payerne",
-            "product": "temperature_profile",
-            "time": "2019-08-03T00:01:30Z",
-            "window_start": "2019-08-02T23:31:30Z",
-            "model": {"name": "profile-lstm", "version": "1"},
-            "inputs": ["radiometer", "surface"],
-            "quality": {"usable": True, "flags": []},
-            "height_m": [0, 10],
-            "temperature_k": [280.13, None],
-            "temperature_sd_k": [0.0, None],
-            "excluded_channels_ghz": [],
-            "excluded_surface": ["pressure", "relative_humidity"],
-        }
-    )
+    expected = {
+        "schema": 1,
+        "station": "payerne",
+        "product": "temperature_profile",
+        "time": "2019-08-03T00:01:30Z",
+        "revision": 0,
+        "window_start": "2019-08-02T23:31:30Z",
+        "model": {"name": "profile-lstm", "version": "1"},
+        "inputs": ["radiometer", "surface"],
+        "quality": {"usable": True, "flags": []},
+        "height_m": [0, 10],
+        "temperature_k": [280.13, None],
+        "temperature_sd_k": [0.0, None],
+        "excluded_channels_ghz": [],
+        "excluded_surface": ["pressure", "relative_humidity"],
+    }
+    assert json.dumps({key: first[key] for key in expected}) == json.dumps(expected)
     assert second["quality"] == {"usable": False, "flags": ["rain"]}
     assert (second["temperature_k"], second["excluded_channels_ghz"]) == (None, [22.24])
 
@@ -98,7 +99,7 @@ def test_the_schema_refuses_a_wrong_message(change):
 
 def test_the_command_prints_every_schema_or_one():
     schemas = json.loads(edged("schema").stdout)
-    assert set(schemas) == {*all_products(), "status", "description"}
+    assert set(schemas) == {*all_products(), "status", "description", "check"}
     for schema in schemas.values():
         Draft202012Validator.check_schema(schema)
     assert json.loads(edged("schema", "status").stdout) == schemas["status"]

@@ -25,12 +25,12 @@ from edged_drivers.errors import Incomplete, PassedOver, plainly
 from edged_drivers.isolation import thread_time_s
 from edged_drivers.transports.files import FileReader, UnknownFormat, since
 from edged_drivers.transports.merge import FileQueue
-from edged_drivers.transports.overlaps import OneRadiometer, SecondRadiometer
+from edged_drivers.transports.overlaps import OneSource, SecondSource
 from edged_drivers.transports.watch import Version, Watcher, version_of
 
 LOOK_BACK_S = 86_400
 _FLOOR = ""  # the position that holds the data time before which files are history
-_REFUSED = "!"  # the one that holds the names of a second radiometer's files
+_REFUSED = "!"  # the one that holds the names of a second source's files
 _LATE_S = 600  # a file that starts this long before the newest record is backlog
 _PATIENCE = 16  # old files in a row, of one ending, after which the rest count as old unread
 _WEIGHT_OF_OTHERS = 1 / 32  # in that count, of a file that is not this instrument's
@@ -86,7 +86,7 @@ class FolderSource:
         self._formats = dict.fromkeys(formats, origin)
         self._stored = dict(positions)
         self._floor_s = float(self._stored.pop(_FLOOR)) if _FLOOR in positions else None
-        self._radiometer = OneRadiometer(json.loads(self._stored.pop(_REFUSED, "[]")))
+        self._source = OneSource(json.loads(self._stored.pop(_REFUSED, "[]")))
         self._latest_s = latest_s
         self._watcher = Watcher(root)
         self._queue, self._backlog = FileQueue(), FileQueue()
@@ -121,6 +121,11 @@ class FolderSource:
             damaged=news.damaged,
             problems=news.problems,
         )
+
+    def unused_columns(self) -> list[str]:
+        """Of the newest file, if that is a table."""
+        readers = [file.reader for file in list(self._files.values())]
+        return max(readers, key=lambda reader: reader.newest_s).unused_columns() if readers else []
 
     def close(self) -> None:
         """No file stays open between reads."""
@@ -288,9 +293,9 @@ class FolderSource:
     def _deliver(self, file: _File, blocks: list[Block]) -> None:
         blocks = [since(block, file.skip_before_s) for block in blocks]
         try:
-            self._radiometer.require(file.reader.path, blocks)
-        except SecondRadiometer:
-            self._news.positions[_REFUSED] = json.dumps(sorted(self._radiometer.refused))
+            self._source.require(file.reader.path, blocks)
+        except SecondSource:
+            self._news.positions[_REFUSED] = json.dumps(sorted(self._source.refused))
             raise
         self._news.blocks += blocks
         self._news.damaged += file.reader.new_damage()

@@ -1,6 +1,7 @@
 """Records for times that are already covered: copies, and those that contradict what is held."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -9,17 +10,26 @@ import numpy as np
 
 from edged_drivers.blocks import Block, Booleans
 from edged_drivers.errors import DriverError
-from edged_drivers.samples import Brightness
+from edged_drivers.samples import Brightness, Surface, ZenithDelay
 
 SAME_K = 0.03  # a text file's rounding, and far less than any channel's noise
 _USUAL_GAPS = 2.5  # a longer gap is a pause, which another file of the instrument may fill
 _LONGEST_GAP_S = 60
 _FEWEST = 6  # records, to know an instrument's pace or to be sure of a second instrument
 _REMEMBERED_BLOCKS = 4
+_GATHERED = 1000  # records
+_SAME_WEATHER = 0.6  # in any unit here: a copy in another format may be rounded to whole numbers
+_SAME_DELAY_MM = 20  # two solutions for one antenna differ by less
+_SOURCES: dict[type[Block], str] = {
+    Brightness: "radiometer",
+    Surface: "table or sensor",
+    ZenithDelay: "GNSS site",
+}
+_ADVICE = "give each a folder or a file of its own as the `path` of its [[instrument]]"
 
 
-class SecondRadiometer(DriverError):
-    """The file's spectra contradict those of other files."""
+class SecondSource(DriverError):
+    """The file's records contradict those of other files."""
 
 
 def overlap(held: Block, new: Block) -> tuple[Booleans, Booleans]:
@@ -45,42 +55,66 @@ def overlap(held: Block, new: Block) -> tuple[Booleans, Booleans]:
     return covered & agrees, covered & ~agrees
 
 
-class OneRadiometer:
-    """Keeps a second radiometer's files out of the first one's record.
+def contradictions(held: Block, new: Block) -> int:
+    """How many of the new records cannot be from the instrument, table or site that `held` is."""
+    if type(new) is Brightness:
+        return int(overlap(held, new)[1].sum())
+    _, before, now = np.intersect1d(held.time_s, new.time_s, return_indices=True)
+    was, values = (np.stack(list(b.columns().values())[1:], 1) for b in (held[before], new[now]))
+    if isinstance(new, ZenithDelay):
+        return int((np.abs(was - values)[:, 0] > _SAME_DELAY_MM).sum())
+    differs = (np.abs(was - values) > _SAME_WEATHER).any(axis=1)
+    each_lacks = (np.isnan(was) > np.isnan(values)).any(1) & (np.isnan(was) < np.isnan(values)).any(
+        1
+    )
+    return int((differs | each_lacks).sum())
 
-    No format says which instrument wrote it, so a second one is known by other spectra for the same
-    times. From then on, all files that are named like its file are refused, dates aside.
+
+class OneSource:
+    """Keeps the files of a second radiometer, table or GNSS site out of the first one's record.
+
+    Few formats say who wrote them, so a second source is known by other values for the same times.
+    From then on, all files that are named like its file are refused, dates aside.
     """
 
     def __init__(self, refused: Iterable[str] = ()) -> None:
         self.refused = set(refused)  # patterns of names
-        self._latest: list[tuple[Path, Block]] = []
+        self._latest: defaultdict[str, list[tuple[Path, Block]]] = defaultdict(list)
+        self._evidence: Counter[str] = Counter()  # by pattern
 
-    def require(self, path: Path, blocks: Iterable[Block]) -> None:
+    def require(self, path: Path, blocks: Iterable[Block], instrument: str = "") -> None:
+        """Raises SecondSource. Only the radiometer is one for all instruments."""
         pattern = _pattern(path)
-        for block in blocks:
-            if type(block) is not Brightness or not len(block) or pattern in self.refused:
-                continue
-            for other, held in self._latest:
-                if _pattern(other) != pattern and overlap(held, block)[1].sum() >= _FEWEST:
-                    self.refused.add(pattern)
-                    raise SecondRadiometer(
-                        f"it is from another radiometer than {other.name}, which has other spectra "
-                        "for the same times; give each radiometer a folder of its own"
-                    )
-            self._remember(path, block)
         if pattern in self.refused:
-            raise SecondRadiometer("it is from a second radiometer; give that a folder of its own")
+            raise SecondSource(f"it is from a second instrument, table or site; {_ADVICE}")
+        for block in blocks:
+            if type(block) not in _SOURCES or not len(block):
+                continue
+            latest = self._latest["" if type(block) is Brightness else f"{instrument} {block.kind}"]
+            for other, held in latest:
+                if _pattern(other) != pattern and held.time_s[-1] >= block.time_s.min():
+                    self._evidence[pattern] += contradictions(held, block)
+                    if self._evidence[pattern] >= _FEWEST:
+                        self.refused.add(pattern)
+                        raise SecondSource(
+                            f"it is from another {_SOURCES[type(block)]} than {other.name}, "
+                            f"which has other values for the same times; {_ADVICE}"
+                        )
+            _remember(latest, path, block.in_time_order())
 
-    def _remember(self, path: Path, block: Brightness) -> None:
-        """A growing file gives a few records at a time, which are gathered up to a limit."""
-        last_path, last = self._latest[-1] if self._latest else (None, block)
-        if last_path == path and len(last) < 1000 and last.time_s[-1] < block.time_s[0]:
+
+def _remember(latest: list[tuple[Path, Block]], path: Path, block: Block) -> None:
+    """A growing file gives a few records at a time, which are gathered up to a limit."""
+    for index, (other, last) in reversed(list(enumerate(latest))):
+        if other == path and len(last) < _GATHERED and last.time_s[-1] < block.time_s[0]:
             with suppress(ValueError):  # its channels have changed
-                self._latest[-1] = path, last.join([last, block])
-        else:
-            self._latest = [*self._latest[1 - _REMEMBERED_BLOCKS :], (path, block.in_time_order())]
+                latest[index] = path, last.join([last, block])
+                return
+    latest[:] = [*latest[1 - _REMEMBERED_BLOCKS :], (path, block)]
 
 
 def _pattern(path: Path) -> str:
-    return re.sub(r"\d{2,}", "#", str(path.with_suffix("")))
+    """Dates and times have four digits or more, or else stand between separators."""
+    return re.sub(
+        r"\d{4,}|(?<![a-z])\d{2,}|(?<=\b[a-z])\d\d", "#", str(path.with_suffix("")).lower()
+    )

@@ -10,12 +10,14 @@ from edged.daemon.clock import station_clock
 from edged.daemon.instruments.worker import Failure, Worker
 from edged.daemon.lock import is_running
 from edged_drivers.blocks import Block
+from edged_drivers.transports.folder import FolderSource
 
 
 @dataclass
 class Probe:
     newest: dict[str, Block] = field(default_factory=dict)  # the latest block of each kind
     problems: list[str] = field(default_factory=list)
+    unused_columns: list[str] = field(default_factory=list)  # of its newest file
 
 
 def is_held_by_daemon(config: Config, instrument: Instrument) -> bool:
@@ -40,4 +42,6 @@ def probe(config: Config, instrument: Instrument, wait_s: float) -> Probe:
             has_main_kind = instrument.driver.kinds[0] in found.newest
             is_done |= has_main_kind if worker.is_port else news.waiting_from_s == inf
     worker.stop()
+    if isinstance(worker.source, FolderSource):
+        found.unused_columns = worker.source.unused_columns()
     return found

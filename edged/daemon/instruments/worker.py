@@ -63,6 +63,7 @@ class Worker:
         self._news: queue.Queue[Reading | Failure] = queue.Queue(
             _PORT_READINGS if self.is_port else 1
         )
+        self.source: Source | None = None
         self._stopping = threading.Event()
         self._busy_since = inf
         self.hung_s = max(10.0, 30 * self._poll_s)
@@ -85,6 +86,7 @@ class Worker:
             opened_at = self._busy_since = time.monotonic()
             try:
                 source = open_source(self._instrument, self._config, self._positions, self._clock)
+                self.source = source
                 with closing(source):
                     self._read(source)
             except Exception as error:  # a driver from another package may raise anything
