@@ -86,5 +86,7 @@ def _lines(status: dict[str, Any]) -> Iterator[str]:
         "Maintenance": "in progress" if status["maintenance"]["active"] else ", ".join(done),
         "Page": status["page_url"],
     }
+    if not broker.get("reports_refusals", True):
+        rows["Broker"] += "; MQTT 3.1.1 does not say if it drops a message"
     yield ""
     yield from (f"{label:<12} {text or 'none'}" for label, text in rows.items())

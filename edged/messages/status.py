@@ -56,6 +56,7 @@ class InstrumentStatus(TypedDict):
 
 class BrokerStatus(TypedDict):
     connected: bool
+    reports_refusals: NotRequired[bool]  # MQTT 3.1.1 acknowledges what it drops
     backlog: int
     oldest_unsent_time: Time | None
     last_error: str | None

@@ -56,7 +56,7 @@ class Server:
         self._app, self._is_closed = cache(make_app), False
         self._sockets: dict[int, Any] = {}
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # requests are meant to queue
-        self._server: Any = create_server(
+        server: Any = create_server(
             self._answer,
             self._sockets,
             sockets=[listener],
@@ -68,7 +68,7 @@ class Server:
             max_request_body_size=1024,
             outbuf_overflow=2**26,  # no answer goes through a file: the disk may be full
         )
-        self._server.channel_class = _OneRequest
+        server.channel_class, self._server = _OneRequest, server
         self._thread = threading.Thread(target=self._serve, name="page", daemon=True)
         self._thread.start()
 

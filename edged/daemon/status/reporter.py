@@ -160,6 +160,7 @@ class Reporter:
             problems.append(Problem("broker_connecting", "not yet connected to the broker"))
         return BrokerStatus(
             connected=self._publisher.is_connected,
+            reports_refusals=self._config.mqtt.protocol == "5",
             backlog=count,
             oldest_unsent_time=None if oldest_s is None else iso_time(oldest_s),
             last_error=error,
