@@ -60,8 +60,8 @@ def plain_rows(lines: Iterable[str]) -> list[str]:
 
 
 def head_rows(head: bytes) -> list[str]:
-    """The first rows of a file, to recognise it by. Binary files have none."""
-    if b"\0" in head.strip(b"\0")[:64]:
+    """The first rows of a file, to recognise it by. Binary files and JSON have none."""
+    if b"\0" in head.strip(b"\0")[:64] or head.lstrip().startswith((b'{"', b"[{")):
         return []
     return plain_rows(lines_of(head)[:60])
 

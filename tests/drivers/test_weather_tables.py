@@ -1,10 +1,13 @@
 """CSV and TOA5 files as people and spreadsheets save them."""
 
+import re
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
 
+from edged_drivers import columns
 from edged_drivers.driver import Origin
 from edged_drivers.errors import DriverError, Incomplete, MissingZone, PassedOver
 from edged_drivers.formats.surface import surface_csv, toa5
@@ -12,6 +15,7 @@ from edged_drivers.formats.surface.table_layout import TableSettings
 from edged_drivers.registry import all_formats
 from edged_drivers.samples import Surface
 from edged_drivers.transports.files import decode_file
+from edged_drivers.units import unit_names
 from tests.drivers.catalogue import assert_same, decode, joined
 
 TITLES = "time,pressure (hPa),temperature (C),rh\n"
@@ -216,10 +220,10 @@ def test_units_that_look_like_titles_stay_units():
 @pytest.mark.parametrize("mark", [" ", ",", "\t"])
 def test_columns_by_position(mark):
     text = CLEAN.removeprefix(TITLES).replace(" ", "T").replace(",", mark)
-    columns = {"time": 1, "pressure_hpa": 2, "temperature_k": "3", "relative_humidity_percent": 4}
+    places = {"time": 1, "pressure_hpa": 2, "temperature_k": "3", "relative_humidity_percent": 4}
     units = {"pressure_hpa": "hPa", "temperature_k": "C"}
     for above in ("", "# Roof\n", mark.join(["Zeit", "Druck", "Wärme", "Feuchte\n"])):
-        assert_same(read(above + text, columns=columns, units=units), EXPECTED, 1e-4)
+        assert_same(read(above + text, columns=places, units=units), EXPECTED, 1e-4)
     with pytest.raises(DriverError, match="by position"):
         read(text)
 
@@ -286,3 +290,11 @@ def test_utf_16_is_named(tmp_path):
     (path := tmp_path / "a.csv").write_text(CLEAN, "utf-16")
     with pytest.raises(DriverError, match="save it as UTF-8"):
         decode_file(path, all_formats(), Origin())
+
+
+def test_the_manual_lists_the_titles_and_units_that_are_read():
+    text = (Path(__file__).parents[2] / "docs/links.md").read_text()
+    for column in (columns.TIME, columns.DATE, columns.STATION, columns.ALTITUDE, *columns.WEATHER):
+        titles, units = re.search(rf"^\| `{column.name}` \| (`.*`) \|(.*)\|$", text, re.M).groups()
+        assert all(column.units_in(title) is not None for title in titles.split("`")[1::2])
+        assert units.strip() == unit_names(column.units)
