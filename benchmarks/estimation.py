@@ -68,7 +68,7 @@ class Case:
         air = self.frequency_ghz, self.surface_hpa[rows], self.site.altitude_m
         scanned = fit(self.prior[rows], self.windows(count), *air).estimate
         found = analyse(scanned, self.forecast[rows], LEAD_H + rows, HEIGHT_M)
-        assert not found.is_doubted.any()
+        assert not (found.is_doubted | found.is_rejected).any()
         return scanned, found.estimate, (time.process_time() - started_s) / count
 
     def peers(self, prior_sd):
@@ -129,7 +129,7 @@ def main(folder, site):
     print(f"pyOptimalEstimation on pyrtlib: {peer_s:.0f} s of CPU, in {iterations} iterations")
     for title, ours_s in (("alone", alone_s), (f"among {BATCH}", batch_s)):
         print(
-            f"edged, a window {title}: {1000 * ours_s:.2f} ms, {peer_s / ours_s:,.0f} times faster"
+            f"edged, a window {title}: {1000 * ours_s:.2f} ms, {peer_s / ours_s:,.0f} times as fast"
         )
     parts = (np.split(each, 2) for each in (ours.mean[0] - mean, ours.sd[0] - sd))
     changes = np.split(mean - case.prior.mean[0], 2)
