@@ -20,6 +20,7 @@ _DOUBT = 1.5 * np.exp(-HEIGHT_M / 80)  # its error at each height, for each furt
 # Windows share a linear model if their air is the same after rounding.
 _LEVEL = int(np.searchsorted(HEIGHT_M, 400))
 _ROUND_K, _ROUND_HPA = 8, 10
+_MOST_AT_ONCE = 100  # bounds the memory
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +77,8 @@ def _alike(windows: Integers, air: Floats, present: Booleans) -> Iterator[Intege
     groups: dict[bytes, list[int]] = {}
     for window in windows.tolist():
         groups.setdefault(air[window].tobytes() + present[window].tobytes(), []).append(window)
-    return map(np.array, groups.values())
+    for group in groups.values():
+        yield from np.array_split(group, 1 + len(group) // _MOST_AT_ONCE)
 
 
 def _corrected(
