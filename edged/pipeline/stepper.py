@@ -102,11 +102,11 @@ class Stepper:
         closed = []
         for follower in FOLLOWERS:
             for lane in self._lanes(follower):
+                if lane.steps:  # in whole hours, so that a long wait is not copied at every step
+                    lane.steps.keep_after((lane.closed_s - LATE_RADIOMETER_S) // 3600 * 3600)
                 if samples := lane.close(self._own_pace_s(lane), STEP_S):
                     closed.append(follower.step(samples))
                     lane.steps.add(closed[-1])
-                    # In whole hours, so that a long wait is not copied at every step.
-                    lane.steps.keep_after((lane.closed_s - LATE_RADIOMETER_S) // 3600 * 3600)
         return closed
 
     def close_steps(self) -> Iterator[Steps]:
