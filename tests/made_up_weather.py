@@ -36,6 +36,7 @@ def with_front(weather, start, hours, cooling_k, rain_mm_h):
     after_h = (weather.time_s - seconds(start)) / 3600
     passed = np.clip(after_h / 0.8, 0, 1).astype(np.float32)
     raining = (after_h > 0) & (after_h <= hours)
+    uneven = 0.5 + weather.time_s // 600 % 2  # even rain would be taken for a running total
     return replace(
         weather,
         pressure_hpa=weather.pressure_hpa + 2 * passed,
@@ -44,7 +45,7 @@ def with_front(weather, start, hours, cooling_k, rain_mm_h):
         + 88 * passed,
         wind_speed_m_s=weather.wind_speed_m_s + 3 * passed,
         wind_direction_deg=weather.wind_direction_deg + 140 * passed,
-        rain_mm=(raining * rain_mm_h / 6).astype(np.float32),
+        rain_mm=(raining * uneven * rain_mm_h / 6).astype(np.float32),
     )
 
 

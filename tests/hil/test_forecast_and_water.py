@@ -117,15 +117,15 @@ def test_precipitable_water_with_delays_that_come_late(tmp_path, broker, start_d
     write_weather(config, 0, 9)
     write_delays(2, 6)
     start_daemon(config)
-    wait_until(lambda: len(subscriber.distinct("precipitable_water")) >= 10)
+    wait_until(lambda: len(subscriber.latest("precipitable_water")) >= 8 + 8)
     write_delays(6, 9)
-    wait_until(lambda: len(subscriber.distinct("precipitable_water")) >= 16)
+    replay = replayed(config, "precipitable_water")
+    wait_until(lambda: subscriber.latest("precipitable_water")[:22] == replay[:22])
 
-    live = subscriber.distinct("precipitable_water")
-    assert [message["pwv_gnss_kg_m2"] for message in live[:2]] == [None, None]
-    assert [message["pwv_gnss_kg_m2"] for message in live[2:]] == pytest.approx([35] * 14, abs=1.5)
-    assert all(25 < message["pwv_surface_kg_m2"] < 55 for message in live)
-    assert live == replayed(config, "precipitable_water")
+    columns = [message["pwv_gnss_kg_m2"] for message in replay[:22]]  # 14 delays, and 8 hours
+    assert columns[:2] == [None, None]
+    assert columns[2:] == pytest.approx([35] * 20, abs=1.5)
+    assert all(25 < message["pwv_surface_kg_m2"] < 55 for message in replay)
 
 
 def test_gnss_checks_the_radiometer(tmp_path, broker, start_daemon):
