@@ -13,11 +13,12 @@ from edged.science.atmosphere import thickness_m
 from edged.science.estimation import Estimate, update
 from edged_drivers.blocks import Booleans, Floats
 
-LAYERS_M = (0, 300, 700, 1200, 1800, 2500, 3300, 4200, 5200, 6300, 7500, 8700, 10_000)
+LAYERS_M = (0, 500, 1100, 1800, 2500, 3300, 4200, 5200, 6300, 7400, 8400, 9200, 10_000)
 
-# The errors that are assumed of a forecast against a sonde, by height, in its first hours.
-_SD_K = (0, 1500, 3000), (1.6, 1.0, 0.8)
-_SD_PERCENT = (0, 1500, 3000, 8000), (10, 14, 17, 18)
+# The errors that are assumed of a forecast against a sonde, by height, in its first hours. They
+# are on the large side, as trusting a forecast too much costs more than trusting it too little.
+_SD_K = (0, 1500, 3000, 8000, 10_000), (1.8, 1.25, 1.1, 1.1, 0.8)
+_SD_PERCENT = (0, 1500, 3000), (20, 18, 20)
 _FIRST_HOURS, _GROWTH_PER_H = 12, 0.015
 # ICON-D2's forecasts for one time differ in layers some 700 m deep, and a warm layer is a dry one.
 # A quarter of the variance is given to the whole air mass, which such differences cannot show.
@@ -25,8 +26,8 @@ _SHALLOW_M, _DEEP_M, _DEEP_SHARE = 700, 4000, 0.25
 _WARM_WITH_MOIST = -0.2
 
 # The instruments know the means of deep layers best, so these test a forecast.
-_TESTED_M = (0, 1500), (1500, 5000), (0, 5000)
-DOUBTED_SD, REJECTED_SD = 3.0, 5.5
+_TESTED_M = (0, 1500), (1500, 5000), (0, 5000), (0, 11_000)
+DOUBTED_SD, REJECTED_SD = 2.6, 4.2
 _UNKNOWN_VARIANCE = 1e10
 
 
