@@ -4,6 +4,7 @@ import numpy as np
 
 from edged.science.absorption import shipped_absorption
 from edged.science.atmosphere import COLUMN_M, HEIGHT_M, continued
+from edged.science.departures import to_the_middle_k
 from edged.science.inputs import steps_of
 from edged.science.radiance import brightness_k
 from edged.science.site import Site
@@ -53,6 +54,7 @@ def half_hour(column, end_s, error_k=0.0, liquid_g_m2=0.0):
     np_km = absorption.gas_np_km(column) + absorption.liquid_np_km(
         column.temperature_k, liquid_g_m3
     )
+    error_k = error_k + to_the_middle_k(GHZ, column.iwv_kg_m2)
     noise_k = np.random.default_rng(int(end_s)).normal(0, 0.05, (20, len(GHZ)))
     return steps_of(
         end_s - STEP_S * np.arange(20.0)[::-1],

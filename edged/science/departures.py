@@ -30,6 +30,10 @@ from edged_drivers.samples import Forecast, ZenithDelay
 WARMER_M = (0, 300, 800, 1600, 3000, 6000, 10_000)
 MOISTER_M = (0, 800, 1600, 3000, 5000, 8000)
 
+# The networks learnt from several absorption models, which differ in the 22 GHz line, and they do
+# best in the middle. By GHz: the mean of those models less the forward model, in K for each kg/m².
+_MIDDLE = (22.24, 22.5, 23.04, 23.84, 25.44, 28), (-0.037, -0.033, -0.018, -0.001, 0.004, 0)
+
 LOOKS_BACK_S = 3600  # a radome has dried by then
 _CALM_STEPS, _FEWEST_CALM = 10, 3
 # Liquid cloud is never still. This is about 6 g/m² in the channels between the lines.
@@ -132,6 +136,11 @@ def with_delays(departures: Departures, delays: ZenithDelay, site: Site) -> Depa
     return replace(departures, iwv_departure_kg_m2=found)
 
 
+def to_the_middle_k(frequency_ghz: Floats, iwv_kg_m2: Floats) -> Floats:
+    """(case, channel): what the forward model lacks of the mean of the absorption models."""
+    return np.outer(iwv_kg_m2, np.interp(frequency_ghz, *_MIDDLE))
+
+
 def _air(air_k: Floats, percent: Floats, is_known: Booleans, surface_hpa: float, site: Site) -> Air:
     """Where the forecast ends, typical air goes on."""
     known_m = COLUMN_M[is_known]
@@ -159,7 +168,7 @@ def _simulated(air: Air, frequency_ghz: Floats) -> tuple[Floats, Floats]:
         air.temperature_k, cloud_g_m3[None]
     )
     per_g_m2 = (brightness_k(air, cloudy_np_km, frequency_ghz) - tb_k)[0] / 10
-    return tb_k, np.vstack(
+    return tb_k + to_the_middle_k(frequency_ghz, air.iwv_kg_m2), np.vstack(
         [
             hats(WARMER_M, COLUMN_M) @ per_k,
             hats((*MOISTER_M, 14_000), COLUMN_M)[:-1] @ per_percent,
