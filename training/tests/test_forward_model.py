@@ -16,7 +16,12 @@ from edged_train.profile.simulation.absorption import (
     tabulate,
     uncertain_absorption,
 )
-from edged_train.profile.simulation.instruments import calibration_sd_k, in_the_field, well_kept
+from edged_train.profile.simulation.instruments import (
+    calibration_sd_k,
+    in_the_field,
+    on_a_housing,
+    well_kept,
+)
 from edged_train.profile.simulation.scenes import simulate
 from edged_train.profile.weather.air import Air
 from edged_train.profile.weather.ascents import read_ascents
@@ -86,8 +91,9 @@ def test_pressure_is_that_of_the_standard_atmosphere():
     )
 
 
-def test_each_step_is_as_if_it_were_integrated_alone(air):
-    absorption = tabulate(TEST_MODEL, HATPRO_GHZ)
+@pytest.mark.parametrize(("channels", "limit_k"), [(HATPRO_GHZ, 0.3), (OTHER_GHZ, 0.6)])
+def test_each_step_is_as_if_it_were_integrated_alone(air, channels, limit_k):
+    absorption = tabulate(TEST_MODEL, channels)
     scenes, clouds = simulate(air, absorption, random(len(air))), draw_clouds(air, random(len(air)))
     liquid_np_km = absorption.liquid_np_km(
         air.temperature_k, clouds.liquid_g_m3 * clouds.amount[:, -1:]
@@ -95,7 +101,7 @@ def test_each_step_is_as_if_it_were_integrated_alone(air):
     direct_k = brightness_k(air, absorption.gas_np_km(air) + liquid_np_km, absorption.frequency_ghz)
     retrievable = scenes.lwp_g_m2.max(axis=1) < 1000
     assert scenes.lwp_g_m2[retrievable, -1].max() > 200
-    assert abs(scenes.tb_k[:, -1] - direct_k)[retrievable].max() < 0.3
+    assert abs(scenes.tb_k[:, -1] - direct_k)[retrievable].max() < limit_k
 
 
 def test_training_spans_the_absorption_models_but_never_uses_the_test_one():
@@ -128,6 +134,17 @@ def test_scores_are_taken_with_the_stated_errors_and_training_with_worse(air):
     assert (kept.surface - scenes.surface).std(axis=(0, 1)) == pytest.approx([0.3, 0.5, 3], rel=0.1)
     assert (np.nanstd(field.tb_k - scenes.tb_k, axis=(0, 1)) > 1.5 * np.array(stated_k)).all()
     assert np.isfinite(field.tb_k).any(axis=2).sum(axis=1).min() <= 5
+
+
+def test_a_housing_warms_the_air_at_the_sensors_and_adds_no_vapour(air):
+    scenes = simulate(air, tabulate(TEST_MODEL, HATPRO_GHZ), random(len(air)))
+    warm = on_a_housing(scenes, np.float32([4]), random(len(air)))
+    assert warm.surface[..., 1] == pytest.approx(scenes.surface[..., 1] + 4)
+    before, after = (
+        (each.surface[..., 2] * saturation_hpa(each.surface[..., 1]))[:, -1]
+        for each in (scenes, warm)
+    )
+    assert np.isclose(before, after, rtol=1e-4).mean() == pytest.approx(0.7, abs=0.05)
 
 
 def test_air_moved_up_a_mountain_is_thinner_colder_and_drier(air):

@@ -10,14 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edged.models.runner import Model
+from edged.science.thermodynamics import absolute_humidity_g_m3
 from edged_train.fitting import tensor
 from edged_train.profile.comparison.vendor import read_retrieval
-from edged_train.profile.learning.from_onnx import radiometer_models
-from edged_train.profile.learning.networks import Whitener
-from edged_train.profile.scores.protocol import observe
-from edged_train.profile.scores.stress import under_faults
-from edged_train.profile.simulation.absorption import HATPRO_GHZ
-from edged_train.profile.weather.ascents import read_ascents
+from edged_train.profile.learning.networks import Whitener, saturation_g_m3
 
 CHANNELS = "23.8,31.4,52.8,54.4,57.3"
 STATION = """
@@ -114,7 +110,7 @@ def test_the_comparison_has_every_method_and_its_plots(
 def test_a_model_is_never_scored_on_a_site_that_it_was_trained_on(
     soundings, away, edged_train, tmp_path
 ):
-    options = "--frequencies", CHANNELS, "--batches", 10, "--out", tmp_path / "all"
+    options = "--frequencies", CHANNELS, "--batches", 12, "--width", 32, "--out", tmp_path / "all"
     edged_train("train", soundings, away, "--hold-out", away, "--then-all", *options)
     options = "--models", tmp_path / "all", "--out", tmp_path
     assert edged_train("evaluate", soundings, away, "--hold-out", away, *options).exit_code == 0
@@ -133,6 +129,7 @@ def test_a_model_is_never_scored_on_a_site_that_it_was_trained_on(
         (["--frequencies", "22240,31400"], 2, "22240 is not 10 to 200 GHz"),
         (["--frequencies", "22.24,K"], 2, "give numbers"),
         (["--frequencies", "22.24 22.24"], 2, "twice"),
+        (["--suffix", "../up"], 2, "lower-case letters"),
         (["--then-all"], 2, "needs --hold-out"),
         (["--worldwide", "--site", "1,2,3"], 2, "not both"),
     ],
@@ -155,14 +152,10 @@ def test_gaps_are_filled_with_the_conditional_mean(gaps):
     assert torch.allclose(filled * whitener.unit + whitener.mean, expected, atol=0.02)
 
 
-def test_no_single_fault_costs_the_shipped_model_a_point_of_humidity(soundings):
-    models = radiometer_models(None)
-    scenes = observe(read_ascents([soundings], print), HATPRO_GHZ)
-    rows = under_faults(models["profile"], models["spectrum"], scenes)
-    del rows["no surface sensor"]  # that is three faults
-    rmse = [row["RH RMSE (points)"] for row in rows.values()]
-    assert max(rmse) < rows["no fault"]["RH RMSE (points)"] + 1
-    assert rows["one channel 15 K off"]["named (%)"] > 95
+def test_the_graphs_saturation_is_the_daemons():
+    kelvin = np.linspace(190, 325, 28)
+    expected = absolute_humidity_g_m3(kelvin, np.array(100))
+    assert saturation_g_m3(tensor(kelvin)).numpy() == pytest.approx(expected, rel=1e-3)
 
 
 def test_vendor_retrievals_agree_with_an_independent_reader(shared):

@@ -12,9 +12,10 @@ from edged_train.profile import options
 from edged_train.profile.comparison.plots import plot
 from edged_train.profile.comparison.tables import compare
 from edged_train.profile.learning.from_onnx import radiometer_models
+from edged_train.profile.learning.networks import WIDTH
 from edged_train.profile.progress import track
 from edged_train.profile.recipe import Recipe, train
-from edged_train.profile.simulation.absorption import TEST_MODEL
+from edged_train.profile.simulation.absorption import TEST_MODEL, Channels
 from edged_train.profile.simulation.climate import WORLD
 from edged_train.profile.weather.ascents import at_sites_of, read_ascents
 from edged_train.profile.writing.cards import score_table
@@ -33,6 +34,7 @@ without its LSTM. Climatology is the scored ascents' own mean."""
 @options.soundings_argument
 @options.hold_out_option
 @options.models_option
+@options.frequencies_option
 @click.option(
     "--vendor",
     "vendors",
@@ -53,6 +55,7 @@ def command(
     soundings: tuple[Path, ...],
     hold_out: tuple[Path, ...],
     models: Path | None,
+    channels: Channels | None,
     vendors: tuple[Path, ...],
     batches: int | None,
     out: Path,
@@ -62,8 +65,8 @@ def command(
     Give the SOUNDINGS that it was trained on: the BP network and the SVM are trained on them too.
     """
     out.mkdir(parents=True, exist_ok=True)
-    found = radiometer_models(models)
-    manifest = found["profile"].manifest
+    found = radiometer_models(models, channels)
+    manifest = found.profile.manifest
     training, region = manifest["training"], manifest["regions"][0]
     held_out = read_ascents(hold_out, options.warn) if hold_out else None
     centre = np.mean([region["latitude"], region["longitude"], region["altitude_m"]], axis=1)
@@ -74,6 +77,8 @@ def command(
         channels=tuple(manifest["frequency_ghz"]),
         batches=batches or training["batches"],
         seed=training["seed"],
+        noise_k=training.get("noise_k", 0),
+        width=training.get("width", WIDTH),
     )
     if _may_have_seen_held_out(recipe, training):
         click.echo(

@@ -12,6 +12,7 @@ from edged.errors import ConfigError, EdgedError
 from edged.models.library import Library
 from edged.models.manifest import covers
 from edged.replay.replay import read_steps
+from edged.science.inputs import on_channels
 from edged.science.site import Site
 from edged_train.cli.options import out_option, seed_option
 from edged_train.profile import options
@@ -63,15 +64,17 @@ def command(
         site = config.station.site
     if site is None:
         raise ConfigError("give the station with --site LAT,LON,ALT or -c station.toml")
-    start = radiometer_models(models)
-    if config and not models:
-        start = vars(Library(site, config.station.data_dir).first_radiometer_models())
-    if not covers(start["profile"].manifest, site):
-        raise ConfigError("the starting model is not valid at this site; use `train` first")
     ascents = _launches(read_ascents(soundings, options.warn), site)
-    frequency_ghz = np.array(start["profile"].manifest["frequency_ghz"])
     click.echo("Reading the archive", err=True)
-    steps = around_launches(read_steps(archive, site, frequency_ghz, timezone, config), ascents)
+    steps = around_launches(read_steps(archive, site, None, timezone, config), ascents)
+    if config and not models:
+        start = Library(site, config.station.data_dir).radiometer_models(steps.frequency_ghz)
+    else:
+        start = radiometer_models(models, tuple(steps.frequency_ghz))
+    if not covers(start.profile.manifest, site):
+        raise ConfigError("the starting model is not valid at this site; use `train` first")
+    frequency_ghz = start.frequency_ghz
+    steps = on_channels(steps, frequency_ghz)
 
     tuning = fine_tune(start, steps, ascents, site, batches, seed, track)
     bias = {

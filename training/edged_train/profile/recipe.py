@@ -35,7 +35,7 @@ FEWEST_ASCENTS = 50
 _CASES_A_BATCH = 10
 _MOST_CASES = 300_000
 _VALIDATION_CASES = 8000
-_FURTHER_PART = 6
+_FURTHER_PART = 10
 # Humidity errors are larger at a station that training never saw than on validation launches.
 _NEW_STATION_WIDENING = 1.08
 

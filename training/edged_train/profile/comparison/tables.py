@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edged.models.runner import Model
+from edged.models.library import RadiometerModels
 from edged.science.atmosphere import HEIGHT_M
 from edged.science.scores import score
 from edged.science.steps import WINDOW_STEPS
@@ -40,10 +40,10 @@ class Comparison:
 
 
 def compare(
-    recipe: Recipe, models: Mapping[str, Model], vendors: Sequence[Path], track: Track
+    recipe: Recipe, models: RadiometerModels, vendors: Sequence[Path], track: Track
 ) -> list[Comparison]:
     generator = seed_everything(recipe.seed)
-    channels, profile = recipe.channels, models["profile"]
+    channels, profile = recipe.channels, models.profile
     training, validation = recipe.climates()
     sets = recipe.scoring_sets(validation)
     observed = {
@@ -71,11 +71,12 @@ def compare(
         found = {label: method(truth) for label, method in methods.items()}
         found |= theirs[name] | {"climatology": protocol.climatology(ascents)}
         tables = _paper_tables(found, truth)
-        tables["The LSTM under faults"] = stress.under_faults(profile, models["spectrum"], truth)
+        tables["The LSTM under faults"] = stress.under_faults(profile, models.spectrum, truth)
+        tables["A warm thermometer"] = stress.warm_thermometer(profile, models.spectrum, truth)
         tables["The LSTM by vapour column"] = stress.by_column(profile, truth)
         if recipe.site is None:
             tables["The LSTM by altitude"] = stress.by_altitude(profile, ascents, channels)
-        tables["Columns"] = protocol.column_rows(models["spectrum"], truth)
+        tables["Columns"] = protocol.column_rows(models.spectrum, truth)
         distinct = len(np.unique(ascents.temperature_k, axis=0))
         comparisons.append(Comparison(name, distinct, truth, found, tables))
     return comparisons

@@ -25,6 +25,7 @@ from edged_train.profile.weather.ascents import Ascents
 
 FEWEST_CLEAR = 5
 _CALM_G_M2 = 6  # over half an hour, cloud liquid varies by more than this
+_G_M2_PER_K = 10  # what noise in the brightness adds to that
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -89,15 +90,16 @@ def losses(lost: Counter[str]) -> str:
     return "; ".join(f"{count} for {cause}" for cause, count in lost.most_common()) or "none"
 
 
-def channel_bias(steps: CheckedSteps, ascents: Ascents, channels: Channels) -> Bias:
+def channel_bias(steps: CheckedSteps, ascents: Ascents, channels: Channels, noise_k: float) -> Bias:
     """From spectra as measured, for the guards would leave out the very channels that are off."""
     clear = ascents[~sonde_cloud(ascents.relative_humidity_percent)]
     spoiling = SPOILING & ~Flag.INCONSISTENT_SPECTRUM
+    calm_g_m2 = _CALM_G_M2 + _G_M2_PER_K * noise_k
     rows, measured_k = [], []
     for row, end_s in enumerate(_window_ends_s(clear)):
         within = steps.between(end_s - WINDOW_S, end_s)
         within = within[(within.samples > 0) & (within.findings & spoiling == 0)]
-        if len(within) >= LEAST_GOOD_STEPS and within.lwp_g_m2.std() < _CALM_G_M2:
+        if len(within) >= LEAST_GOOD_STEPS and within.lwp_g_m2.std() < calm_g_m2:
             rows.append(row)
             measured_k.append(pd.DataFrame(within.tb_k).mean().to_numpy())
     if len(rows) < FEWEST_CLEAR:

@@ -1,7 +1,6 @@
 """Adapts the two models to a station: first to its calibration, then to its sondes."""
 
 import copy
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 import torch
 
 from edged.errors import EdgedError
+from edged.models.library import RadiometerModels
 from edged.models.runner import Model
 from edged.science.site import Site
 from edged.science.steps import Steps
@@ -48,17 +48,18 @@ class Tuning:
     examples: Scenes
     scores: dict[str, Scores]
     account: str
+    has_humidity: bool = True  # among its products
 
     @property
     def is_better(self) -> bool:
-        """Humidity must gain, and not at the cost of temperature."""
+        """Humidity, if it is published, must gain, and not at the cost of temperature."""
         start, tuned = self.scores[START], self.scores[TUNED]
         ratios = [tuned[name] / start[name] for name in ("RH RMSE (points)", "T RMSE (K)")]
-        return ratios[0] < 1 and sum(ratios) < 2
+        return ratios[0] < 1 and sum(ratios) < 2 if self.has_humidity else ratios[1] < 1
 
 
 def fine_tune(
-    models: Mapping[str, Model],
+    models: RadiometerModels,
     steps: Steps,
     ascents: Ascents,
     site: Site,
@@ -68,8 +69,9 @@ def fine_tune(
 ) -> Tuning:
     """`ascents` are in time order. Nothing is learnt or chosen from the latest quarter."""
     generator = seed_everything(seed)
-    channels = tuple(models["profile"].manifest["frequency_ghz"])
-    as_now = pairs.guarded(steps, models["spectrum"], site, np.zeros(len(channels)))
+    channels = tuple(models.profile.manifest["frequency_ghz"])
+    noise_k = models.profile.manifest["training"].get("noise_k", 0)
+    as_now = pairs.guarded(steps, models.spectrum, site, np.zeros(len(channels)))
     before, lost = pairs.match(as_now, ascents)
     if len(before) < FEWEST_PAIRS:
         raise EdgedError(
@@ -77,12 +79,12 @@ def fine_tune(
             f"{FEWEST_PAIRS} are needed. Left out: {pairs.losses(lost)}"
         )
     choosing, testing = (before.launch[int(share * len(before))] for share in _SPLIT)
-    bias = pairs.channel_bias(as_now, ascents[:choosing], channels)
-    rechecked = pairs.guarded(steps, models["spectrum"], site, _news_k(bias, models["spectrum"]))
+    bias = pairs.channel_bias(as_now, ascents[:choosing], channels, noise_k)
+    rechecked = pairs.guarded(steps, models.spectrum, site, _news_k(bias, models.spectrum))
     after, _ = pairs.match(rechecked, ascents)
-    corrected = _corrected(ProfileNetwork, models["profile"], bias)
+    corrected = _corrected(ProfileNetwork, models.profile, bias)
 
-    climate = Climate(ascents[:choosing], site)
+    climate = Climate(ascents[:choosing], site, noise_k)
     scenes = climate.scenes(channels, max(20 * batches, 1000), generator, track)
     scenes = replace(scenes, tb_k=(scenes.tb_k + bias.median_k).astype(np.float32))
     measured = after[after.launch < choosing]
@@ -99,7 +101,7 @@ def fine_tune(
     before, after = (each[np.isin(each.launch, later)] for each in (before, after))
     mean = {name: getattr(measured, name).mean(axis=0) for name in (HUMIDITY, TEMPERATURE)}
     scores = {
-        START: protocol.profile_scores(protocol.retrieve(models["profile"], before), before),
+        START: protocol.profile_scores(protocol.retrieve(models.profile, before), before),
         "bias removed": protocol.profile_scores(as_method(corrected)(after), after),
         TUNED: protocol.profile_scores(as_method(best)(after), after),
         "mean of the earlier sondes": protocol.profile_scores(mean, after),
@@ -109,16 +111,15 @@ def fine_tune(
         f"chosen on the next {len(chosen_on)}, and scored on the {len(later)} from "
         f"{iso_date(ascents.time_s[testing])} on. Launches left out: {pairs.losses(lost)}."
     )
-    spectrum = _corrected(SpectrumNetwork, models["spectrum"], bias)
-    return Tuning(best, spectrum, bias, climate, scenes, scores, account)
+    spectrum = _corrected(SpectrumNetwork, models.spectrum, bias)
+    has_humidity = "humidity_profile" in models.profile.manifest["products"]
+    return Tuning(best, spectrum, bias, climate, scenes, scores, account, has_humidity)
 
 
-def export(
-    tuning: Tuning, models: Mapping[str, Model], version: str, command: str, out: Path
-) -> None:
+def export(tuning: Tuning, models: RadiometerModels, version: str, command: str, out: Path) -> None:
     for network, model in (
-        (tuning.profile, models["profile"]),
-        (tuning.spectrum, models["spectrum"]),
+        (tuning.profile, models.profile),
+        (tuning.spectrum, models.spectrum),
     ):
         start = model.manifest
         ranges = {

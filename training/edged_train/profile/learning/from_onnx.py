@@ -8,10 +8,12 @@ import onnx
 import torch
 
 from edged.errors import EdgedError
-from edged.models.library import RADIOMETER_MODELS, models_in, shipped_models
+from edged.models.library import RadiometerModels, models_in, paired, shipped_models
 from edged.models.runner import Model
+from edged.science.channels import fits, require_fit
 from edged_train.fitting import tensor
 from edged_train.profile.learning.networks import ProfileNetwork, SpectrumNetwork
+from edged_train.profile.simulation.absorption import Channels
 
 Network = TypeVar("Network", ProfileNetwork, SpectrumNetwork)
 
@@ -19,13 +21,17 @@ Network = TypeVar("Network", ProfileNetwork, SpectrumNetwork)
 _GATE_ORDER = [0, 2, 3, 1]
 
 
-def radiometer_models(folder: Path | None) -> dict[str, Model]:
-    """By feature set: those in a folder that training wrote, or else the shipped ones."""
-    models = models_in(folder) if folder else shipped_models()
-    found = {model.manifest["feature_set"]: model for model in models}
-    if missing := [name for name in RADIOMETER_MODELS if name not in found]:
-        raise EdgedError(f"{folder} has no {missing[0]} model; give a folder that `train` wrote")
-    return {name: found[name] for name in RADIOMETER_MODELS}
+def radiometer_models(folder: Path | None, channels: Channels | None = None) -> RadiometerModels:
+    """The first pair, or that for these channels, in a folder or else of the shipped models."""
+    pairs = paired(models_in(folder) if folder else shipped_models())
+    if not pairs:
+        raise EdgedError(f"{folder} has no pair of models; give a folder that `train` wrote")
+    if channels is None:
+        return pairs[0]
+    fitting = [pair for pair in pairs if fits(np.array(channels), pair.frequency_ghz)]
+    if not fitting:
+        require_fit(np.array(channels), pairs[0].frequency_ghz)
+    return max(fitting, key=lambda pair: len(pair.frequency_ghz))
 
 
 def restore(kind: type[Network], model: Model) -> Network:

@@ -7,19 +7,29 @@ import numpy as np
 
 from edged.models.runner import Model
 from edged.retrieval.retrieval import spectrum_model
+from edged.science.atmosphere import HEIGHT_M
 from edged.science.guards.spectrum import examine
-from edged.science.steps import WINDOW_STEPS
+from edged.science.steps import STEP_S, WINDOW_STEPS
 from edged.science.windows import LEAST_GOOD_STEPS
 from edged_drivers.blocks import Booleans
 from edged_train.profile.randomness import Randomness
-from edged_train.profile.scores.protocol import Scores, observe, profile_scores, retrieve
+from edged_train.profile.scores.protocol import (
+    Scores,
+    inside_percent,
+    observe,
+    profile_scores,
+    retrieve,
+    rms,
+)
 from edged_train.profile.simulation.absorption import Channels
-from edged_train.profile.simulation.instruments import without_radar
+from edged_train.profile.simulation.instruments import on_a_housing, without_radar
 from edged_train.profile.simulation.scenes import Scenes
 from edged_train.profile.weather.ascents import Ascents
 from edged_train.profile.weather.variation import moved
 
 FAULT_K = 15
+_WARMINGS_K = 0, 2, 4, 20
+_NEAR_GROUND = HEIGHT_M <= 100
 _ALTITUDES_M = 1000, 2000, 3000
 _COLUMNS_KG_M2 = 0, 10, 20, 35, 100
 
@@ -35,6 +45,8 @@ def under_faults(profile: Model, spectrum: Model, scenes: Scenes) -> dict[str, S
     faults["no surface sensor"] = replace(sound, surface=sound.surface * np.nan)
     order = generator.random((len(sound), WINDOW_STEPS)).argsort(axis=1)
     faults["a third of the steps empty"] = _emptied(sound, order < np.ceil(WINDOW_STEPS / 3))
+    slots = np.arange(WINDOW_STEPS) * STEP_S
+    faults["the zenith every five minutes"] = _emptied(sound, (slots % 300 >= STEP_S)[None])
     rows = {name: _scores(profile, windows) for name, windows in faults.items()}
 
     count = sound.tb_k.shape[2]
@@ -46,6 +58,26 @@ def under_faults(profile: Model, spectrum: Model, scenes: Scenes) -> dict[str, S
         "usable (%)": float(100 * usable.mean()),
         "named (%)": float(100 * named.mean()),
     }
+    return rows
+
+
+def warm_thermometer(profile: Model, spectrum: Model, scenes: Scenes) -> dict[str, Scores]:
+    """Temperature in the lowest 100 m, without radar. The guard should drop only a broken one."""
+    rows = {}
+    for warming_k in _WARMINGS_K:
+        random = Randomness(np.random.default_rng(0), len(scenes))
+        warm = on_a_housing(without_radar(scenes), np.float32([warming_k]), random)
+        guarded, usable = _guarded(warm, spectrum)
+        found = retrieve(profile, guarded[usable])
+        errors = (found["temperature_k"] - scenes.temperature_k[usable])[:, _NEAR_GROUND]
+        sd = found["temperature_sd_k"][:, _NEAR_GROUND]
+        rows[f"{warming_k} K warm"] = {
+            "bias (K)": float(errors.mean()),
+            "RMSE (K)": rms(errors),
+            "stated sd (K)": rms(sd),
+            "inside (%)": inside_percent(errors, sd),
+            "thermometer left out (%)": float(100 * np.isnan(guarded.surface[..., 1]).mean()),
+        }
     return rows
 
 

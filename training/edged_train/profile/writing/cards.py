@@ -10,7 +10,8 @@ _PURPOSE = {
 Humidity and temperature at 93 heights up to 10 km, each with a standard deviation, from 20 steps
 of a microwave radiometer, surface sensors and, where there is one, a cloud radar. It is an LSTM
 after Zhou et al. (2022). A zenith radiometer resolves two or three independent layers, so the
-profiles are smooth and inversions are weaker than they really are.""",
+profiles are smooth and inversions are weaker than they really are. The model allows for a
+thermometer that the instrument's housing warms, and for a zenith view only every few minutes.""",
     "spectrum": """\
 The columns of water vapour and cloud liquid from one step of a microwave radiometer, and each
 channel and surface value as the others predict it, which is how a faulty one is found. The liquid
@@ -22,7 +23,7 @@ _CARD = """\
 
 {purpose}
 
-It takes {frequencies} GHz.
+It takes {frequencies} GHz.{limits}
 It runs at latitudes {latitude}, longitudes {longitude} and altitudes {altitude_m} m,
 and not in rain.
 
@@ -36,9 +37,8 @@ weather services and research programmes that observed them:
 change within a window. The ascents were varied and moved to other altitudes. Absorption is a
 blend of pyrtlib's {absorption}.
 
-The measured records of Payerne (2019-08-03), Juelich (2023-05-01) and Beijing (two vectors) were
-looked at while the simulation was designed, so they are no independent test. No weight was fitted
-to them.
+Measured records of Payerne, Juelich, Beijing, Lindenberg, Valparaiso and Izana were looked at while
+the simulation was designed, so they are no independent test. No weight was fitted to them.
 
 ## Scores
 
@@ -59,9 +59,14 @@ the stated 90 % interval. Validation ascents are other launches of the training 
 the width of that interval. {held_out}"""
 
 _TWIN = """\
-The scores at {names} are those of a twin: the
-same recipe and seed, with those sites left out of training and tuning. This model was then trained
-with them."""
+The scores at {names} are those of a twin, which
+was trained from nothing with those sites left out of training and tuning. This model is that twin,
+trained a little further on all sites."""
+
+_NO_VAPOUR = """
+These channels hardly sense vapour, so edged publishes neither its humidity nor its columns."""
+_NOISE = """
+Each step's brightness is simulated with a noise of about {noise_k:g} K, as one sample has."""
 
 _FINE_TUNED = """\
 It starts from version {from_version}, trained as above, and takes the station's bias off its
@@ -85,6 +90,8 @@ def card(manifest: Mapping[str, Any]) -> str:
         purpose=_PURPOSE[manifest["feature_set"]],
         frequencies=", ".join(f"{f:g}" for f in manifest["frequency_ghz"]),
         **{key: f"{low:g} to {high:g}" for key, (low, high) in region.items()},
+        limits=_NO_VAPOUR * (not {"humidity_profile", "column"} & set(manifest["products"]))
+        + (_NOISE.format(**training) if training.get("noise_k") else ""),
         ascents=sum(training["ascents"].values()),
         sources=", ".join(f"{name} ({count:,})" for name, count in training["ascents"].items()),
         absorption=", ".join(training["absorption"]),
