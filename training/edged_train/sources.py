@@ -79,7 +79,9 @@ class Sources:
                     other_times=other_times,
                 )
         except EdgedError as error:
-            if not (self.site and all(formats.values())):
+            # A driver would skip a damaged cell's row, where the user can mend it.
+            is_damaged = error.__cause__ and "nwp-csv" not in formats.values()
+            if is_damaged or not (self.site and all(formats.values())):
                 raise
             tables, refusal = [], error  # such as a logger's minutes, or the runs alone
         if recordings := [path for path in self.paths if path not in tables]:

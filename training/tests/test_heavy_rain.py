@@ -75,6 +75,11 @@ def test_a_users_table_gives_a_model_that_finds_what_can_be_found(tmp_path, monk
     [
         (stormy_table(1500).assign(rain_mm=0), ["--site", "23,113,20"], "too little heavy rain"),
         (stormy_table(400), [], "give --site"),
+        (
+            stormy_table(400).replace({"rh": {70: "(70)"}}),
+            ["--site", "0,0,0"],
+            "under 'rh' is not a number",
+        ),
         (stormy_table(400).drop(columns="rain_mm"), [], "no values of rain_mm"),
         (
             stormy_table(400).drop(columns="rh"),
