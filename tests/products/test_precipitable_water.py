@@ -135,6 +135,30 @@ def test_an_antenna_far_below_that_only_its_pressure_betrays_gives_no_value():
     assert results.flags.tolist() == [Flag.SURFACE_EXCLUDED]
 
 
+def test_a_measured_antenna_335_m_higher_gives_tucsons_column():
+    import pandas as pd
+
+    table = pd.read_parquet(shared("surface/gnss/suominet.parquet")).query("~suspect")
+    table["minutes"] = (
+        table["time_utc"] - pd.Timestamp(NOON_S, unit="s", tz="UTC")
+    ).dt.total_seconds() / 60
+    own, other = (
+        table[table["station"] == name].dropna(subset="pwv_mm") for name in ("SA46", "P014")
+    )
+    both = own.merge(other, on="minutes", suffixes=("", "_other"))
+    given = delays(both["minutes"], both["ztd_mm_other"], np.nan, np.nan)
+    surface = weather(both["minutes"], both["pressure_hpa"], both["temperature_c"] + 273.15)
+    results = water(
+        delays=replace(given, above_station_m=np.full(len(both), 335.3)), surface=surface
+    )
+    rows = results.time_s.searchsorted(given.time_s)
+    error = abs(results.values["pwv_gnss_kg_m2"][rows] - both["pwv_mm"])
+    assert np.sqrt((error**2).mean()) == pytest.approx(2.2, abs=0.05)
+    assert (error <= results.values["pwv_gnss_sd_kg_m2"][rows]).mean() == pytest.approx(
+        0.64, abs=0.01
+    )
+
+
 def from_antenna(above_m, has_barometer, has_height):
     """In air at 285.85 K whose vapour thins out faster than is assumed."""
     antenna_hpa = 930.8 * np.exp(-9.80665 * above_m / (287.05 * 285.85))
