@@ -48,8 +48,10 @@ def _cloud_base(retrieval: Retrieval) -> dict[str, Floats]:
     """For each new step. It needs opaque cloud, the infrared and a profile."""
     steps = retrieval.steps
     values = {variable.name: np.full(len(steps), np.nan) for variable in _CLOUD_BASE}
-    opaque = steps.lwp_g_m2 - steps.lwp_offset_g_m2 > OPAQUE_G_M2
-    opaque &= np.isfinite(steps.sky_k) & ~(steps.infrared_sd_k > BROKEN_SD_K)
+    opaque = steps.lwp_g_m2 - steps.lwp_offset_g_m2 > OPAQUE_G_M2 + steps.lwp_sd_g_m2
+    # A single reading has no spread, but the one before it also shows broken cloud.
+    sky_sd_k = np.where(steps.infrared_sd_k > 0, steps.infrared_sd_k, steps.sky_change_k)
+    opaque &= np.isfinite(steps.sky_k) & ~(sky_sd_k > BROKEN_SD_K)
     # The profiles' own products report their failure, which must not cost the rest of the column.
     try:
         profiles = retrieval.profiles
@@ -57,7 +59,7 @@ def _cloud_base(retrieval: Retrieval) -> dict[str, Floats]:
         return values
     if (rows := opaque & profiles.usable).any():
         outputs = {name: each[rows[profiles.usable]] for name, each in profiles.outputs.items()}
-        found = cloud_base(steps.sky_k[rows], steps.infrared_sd_k[rows], profiles.height_m, outputs)
+        found = cloud_base(steps.sky_k[rows], sky_sd_k[rows], profiles.height_m, outputs)
         for name, each in found.items():
             values[name][rows] = each
     return values

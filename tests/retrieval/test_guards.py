@@ -192,6 +192,15 @@ def test_a_channel_that_hovers_at_its_limit_stays_out_until_it_is_mended():
     assert found[41]["lwp_g_m2"] == pytest.approx(0, abs=3)
 
 
+def test_a_vapour_channel_that_stays_just_within_its_limit_is_left_out():
+    block = steps(HOUR)
+    block.tb_k[:, 2] -= 4.58
+    found = published(block, "column")
+    assert flagged(found, "channel_excluded") == rows((9, HOUR))
+    assert found[-1]["excluded_channels_ghz"] == [24.0]
+    assert found[-1]["iwv_kg_m2"] == pytest.approx(20, abs=0.1)
+
+
 def test_one_channel_outside_the_model_s_range_is_left_out():
     block = steps(20, iwv_kg_m2=-2)  # 7 K in the first channel, whose range ends at 5
     block.tb_k[:, 0] -= 2.5

@@ -150,7 +150,7 @@ def test_a_large_offset_is_no_dew_in_dry_air_or_after_sixteen_hours():
 def test_the_cloud_base_is_where_the_air_has_the_cloud_s_temperature():
     block = sky(np.repeat([0, 200], 10), np.repeat([CLEAR_K, CLOUD_K], 10))
     found = published(block, "column")
-    assert found[9]["cloud_base_m"] is None
+    assert found[9]["cloud_base_m"] is found[10]["cloud_base_m"] is None  # clear, then its edge
     # The air cools by 6.5 K/km from 288 K, and the vapour under the cloud adds about 0.5 K.
     assert found[-1]["cloud_base_m"] == pytest.approx(1620, abs=80)
     assert found[-1]["cloud_base_sd_m"] == pytest.approx(np.hypot(2, 1) / 0.0065, rel=0.15)

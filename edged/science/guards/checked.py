@@ -160,9 +160,9 @@ def _before(past: CheckedSteps | None, steps: Steps, name: str) -> Floats:
 def _with_readings_before(past: CheckedSteps | None, steps: Steps) -> Steps:
     """A scanning instrument may read its other sensors just before the step of its zenith view."""
     before = partial(_before, past, steps)
-    unused = (before("samples") == 0) & (before("time_s") == steps.time_s - STEP_S)
+    follows = before("time_s") == steps.time_s - STEP_S
     changes: dict[str, Any] = {
-        name: np.where(unused & np.isnan(getattr(steps, name)), before(name), getattr(steps, name))
+        name: np.where(follows & np.isnan(getattr(steps, name)), before(name), getattr(steps, name))
         for name in (*SURFACE, "infrared_k")
     }
     return replace(steps, **changes)
@@ -181,7 +181,7 @@ def _examine(
     most_g_m2 = np.where(steps.flags & Flag.RAIN, rain.RAINLESS_G_M2, HEAVY_CLOUD_G_M2)
     fair = alone.consistent & ~(alone.outputs["lwp_g_m2"] > most_g_m2)
     fair &= steps.flags & (SPOILING ^ Flag.RAIN) == 0
-    doubts = evidence.follow(past, inputs, implausible, alone, fair)
+    doubts = evidence.follow(past, steps.frequency_ghz, inputs, implausible, alone, fair)
     out = evidence.distrusted(doubts)
     again = np.asarray((out & ~np.isnan(inputs) & ~alone.rejected).any(axis=1))
     return doubts, spectrum.without(alone, np.where(out, np.nan, inputs), again, predict)

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edged.science.guards.liquid import WINDOW_GHZ
 from edged.science.guards.readings import CHANNELS, SENSORS
-from edged.science.guards.spectrum import Examined, misfit
+from edged.science.guards.spectrum import LIMIT_SD, Examined, misfit
 from edged.science.running import tally
 from edged.science.stuck_sensors import SATURATED_PERCENT
 from edged_drivers.blocks import Booleans, Floats, Integers
@@ -17,6 +18,7 @@ from edged_drivers.blocks import Booleans, Floats, Integers
 DOUBTFUL_STEPS = 10  # that put an input out; a reading that was refused counts twice
 AGREEING_STEPS = 10  # that clear it, with no doubtful one among them
 CHANNEL_AGREES = 0.85  # of its limit
+DOUBTFUL_VAPOUR_K = 4.5  # under WINDOW_GHZ, where absorption models agree to 1 K
 # Of pressure, temperature and humidity. A doubtful residual is beyond both limits.
 DOUBTFUL_SD = np.array([3.0, 2.5, 2.5])
 DOUBTFUL_BELOW, DOUBTFUL_ABOVE = np.array([25, 6, 15]), np.array([25, 8, 20])  # a housing is warm
@@ -33,7 +35,12 @@ class Evidence:
 
 
 def follow(
-    last: Evidence | None, inputs: Floats, implausible: Booleans, examined: Examined, fair: Booleans
+    last: Evidence | None,
+    frequency_ghz: Floats,
+    inputs: Floats,
+    implausible: Booleans,
+    examined: Examined,
+    fair: Booleans,
 ) -> Evidence:
     """`fair` are the steps whose spectrum can be held against an input."""
     share = _share_of_doubt(inputs, examined)
@@ -42,6 +49,12 @@ def follow(
     doubtful = refused | (compared & (share > 1))
     agreeing = share < AGREEING_SHARE
     agreeing[CHANNELS] = share[CHANNELS] < CHANNEL_AGREES
+    residual_k = np.nan_to_num(abs(inputs - examined.outputs["expected"])[CHANNELS])
+    residual_k *= frequency_ghz < WINDOW_GHZ
+    worst = residual_k == residual_k.max(axis=1, keepdims=True)  # it drags its neighbours along
+    limit_k = np.maximum(DOUBTFUL_VAPOUR_K, LIMIT_SD * examined.outputs["sd"][CHANNELS])
+    doubtful[CHANNELS] |= compared[CHANNELS] & worst & (residual_k > limit_k)
+    agreeing[CHANNELS] &= residual_k < AGREEING_SHARE * limit_k
     agreements = tally(last.agreements if last else None, compared & agreeing, doubtful)
     doubts = tally(
         last.doubts if last else None, doubtful * 1 + refused, agreements >= AGREEING_STEPS

@@ -20,6 +20,7 @@ GROSS_K = 11  # no calibration is this far off, so here the lower limit is enoug
 # the warm end of its scale, so that moves a transparent channel by 3 K and an opaque one hardly.
 GAIN_DRIFT = 0.01
 LOAD_K = 310
+BROKEN_THERMOMETER_K = 8.5
 MISSING_CHANNELS_SHARE = 0.25  # the models are trained with no more missing than this
 SUSPECTS = 3  # a fault also spoils its neighbours' predictions, so the worst may be innocent
 
@@ -114,6 +115,8 @@ def misfit(inputs: Floats, found: dict[str, Floats]) -> Floats:
     sd, limits = found["sd"], LIMIT_SD * found["sd"]
     drifted_k = limits[CHANNELS] + GAIN_DRIFT * np.abs(LOAD_K - found["expected"][CHANNELS])
     limits[CHANNELS] = np.maximum(np.minimum(drifted_k, GROSS_K), LEAST_LIMIT_SD * sd[CHANNELS])
+    # The models allow for a thermometer on a warm housing, which would hide a broken one.
+    limits[:, -2] = np.clip(BROKEN_THERMOMETER_K, LEAST_LIMIT_SD * sd[:, -2], limits[:, -2])
     # Humidity is predicted so loosely that LIMIT_SD would span its scale. Fog can be too shallow
     # to show in the spectrum.
     limits[:, -1] = np.where(inputs[:, -1] >= SATURATED_PERCENT, np.inf, LEAST_LIMIT_SD * sd[:, -1])

@@ -39,6 +39,7 @@ class Witnesses:
     radar_misses: Integers
     infrared_doubt: Integers  # that it follows the sky at all, and is not dirty or dead
     sky_k: Floats  # the reading, if it is believed
+    sky_change_k: Floats  # the size of its latest change
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +62,8 @@ def follow(
     """`lwp_g_m2` is NaN in the steps that prove nothing, such as those with rain."""
     sky_k = steps.infrared_k
     latest_k = held(last.latest_sky_k if last else None, sky_k)
-    changed = np.isfinite(sky_k) & ~(abs(sky_k - latest_k[:-1]) < SAME)
+    change_k = abs(sky_k - latest_k[:-1])
+    changed = np.isfinite(sky_k) & ~(change_k < SAME)
     since_s = held(last.sky_since_s if last else None, np.where(changed, steps.time_s, np.nan))[1:]
     stuck = (steps.time_s - since_s >= STUCK_S) & (sky_k > HIGHEST_FLOOR_K)
     working = (sky_k > PLAUSIBLE_K[0]) & ~(sky_k > air_k + WARMEST_SKY_K) & ~stuck
@@ -80,7 +82,7 @@ def follow(
         [working & pouring & ~warm, thin & warm, thin & ~cold],
         [RAIN_DOUBT, LOW_CLOUD_DOUBT, HIGH_CLOUD_DOUBT],
     )
-    follows = (abs(sky_k - latest_k[:-1]) > JUMP_K) | (thin & cold)
+    follows = (change_k > JUMP_K) | (thin & cold)
     doubt = tally(last.infrared_doubt if last else None, more_doubt, follows)
     believed = working & (misses < BLIND_STEPS) & (doubt < MOST_DOUBT)
 
@@ -91,6 +93,9 @@ def follow(
     return Witnesses(
         latest_sky_k=latest_k[1:],
         sky_since_s=since_s,
+        sky_change_k=held(last.sky_change_k if last else None, np.where(changed, change_k, np.nan))[
+            1:
+        ],
         infrared_misses=misses,
         radar_misses=radar_misses,
         infrared_doubt=doubt,
