@@ -194,10 +194,11 @@ def test_a_channel_that_hovers_at_its_limit_stays_out_until_it_is_mended():
 
 def test_a_vapour_channel_that_stays_just_within_its_limit_is_left_out():
     block = steps(HOUR)
-    block.tb_k[:, 2] -= 4.58
+    block.tb_k[:, 0] -= 4.6
     found = published(block, "column")
-    assert flagged(found, "channel_excluded") == rows((9, HOUR))
-    assert found[-1]["excluded_channels_ghz"] == [24.0]
+    assert unusable(found) == []
+    assert set(range(12, HOUR)) <= set(flagged(found, "channel_excluded")) != set(range(HOUR))
+    assert found[-1]["excluded_channels_ghz"] == [22.0]
     assert found[-1]["iwv_kg_m2"] == pytest.approx(20, abs=0.1)
 
 

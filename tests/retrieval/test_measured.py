@@ -163,6 +163,22 @@ def test_a_real_dead_infrared_thermometer_is_left_out():
     assert np.isnan(day.retrieved().steps.sky_k[day.hour > 2]).all()
 
 
+@pytest.mark.parametrize(
+    ("name", "iwv_kg_m2"), [("lindenberg_2021", (1, 6)), ("valparaiso_2024", (35, 53))]
+)
+def test_an_mp3000a_s_day_gives_physical_profiles(name, iwv_kg_m2):
+    day = Day(shared(SAMPLES), f"radiometrics/{name}")
+    found = day.retrieved()
+    steps, profiles = found.steps[day.sampled], found.profiles
+    assert profiles.usable.mean() > 0.97
+    assert iwv_kg_m2[0] < steps.iwv_kg_m2.min() < steps.iwv_kg_m2.max() < iwv_kg_m2[1]
+    kelvin = profiles.outputs["temperature_k"]
+    assert kelvin[:, 0].mean() == pytest.approx(np.nanmean(steps.temperature_k), abs=2.5)
+    assert (np.diff(kelvin[:, profiles.height_m > 2000][:, :-8:8]) < 0).all()
+    # At Lindenberg 22.234 GHz reads 5 K too low.
+    assert (steps.left_out[:, 0].mean() > 0.9) == (name == "lindenberg_2021")
+
+
 def assert_same(found, expected):
     """A list of any length may be padded further."""
     if found.shape != expected.shape:
