@@ -65,6 +65,7 @@ class Column:
     words: dict[str, float] = field(default_factory=dict)  # that stand for numbers
     missing_codes: tuple[float, ...] = MISSING_CODES
 
+    @lru_cache(4096)  # noqa: B019  (columns live as long as the program)
     def units_in(self, title: str) -> list[str] | None:
         """The units that a title spells out, or None if it is no usual title of this column."""
         name, bracketed = _parted(title)

@@ -13,7 +13,8 @@ from edged_drivers.units import QUANTITIES
 
 # Tables with such titles are another driver's, or hold weather that is not the ground's.
 _OTHER_TITLES = re.compile(
-    r"^record *, *date/?time *, *(\d+ *,|surtem)|^mwr *,|^%=tro|^[{\[<]|utc_offset_seconds"
+    r"^record *, *date/?time *, *(\d+ *,|surtem)|^mwr *,|^%=tro|^cost-716|^[{\[<]"
+    r"|utc_offset_seconds"
     r"|(^|,) *(run[ _]?(utc|time)|lead[ _]?h|geopot|gph|hght|prs_hwc|height[ _(]*m\b)",
     re.IGNORECASE,
 )
@@ -23,7 +24,9 @@ _UNTITLED = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}[ T,]+\d\d?:\d\d[^ ,]*([ ,
 
 def _recognises(head: bytes) -> bool:
     found = rows.head_rows(head)
-    above = [title_cells(row) for row in found if not weather_table.is_record(row)]
+    above = [
+        title_cells(row) for row in found if not (row[0].isdigit() or weather_table.is_record(row))
+    ]
     if any(map(_OTHER_TITLES.search, [*found, *map(",".join, above)])) or toa5.recognises(head):
         return False
     if any(known_titles(titles, {}) for titles in above) or any(map(_UNTITLED.match, found)):
