@@ -31,7 +31,8 @@ NEWER_MODEL = ModelStamp("profile-lstm", "2", "b" * 64)
 
 
 def write(folder, time_s, identity=IDENTITY, **options):
-    steps = [made_up.steps(time_s)]
+    whole = made_up.steps(step_times(1, 960))  # one sky, whichever part of it is written
+    steps = [whole[np.isin(whole.time_s, time_s)]]
     return write_day(folder, identity, DAY_S, every_product(time_s, **options), steps)
 
 
