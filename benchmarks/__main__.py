@@ -12,7 +12,14 @@ from benchmarks import batch, live
 PARTS = {
     part.__name__: part
     for part in (
-        *(batch.beside_mwrpy, batch.many_days, live.steady_state, live.latency),
+        *(
+            batch.beside_mwrpy,
+            batch.many_days,
+            batch.year,
+            live.steady_state,
+            live.latency,
+            live.backlog,
+        ),
         *(live.old_folders, batch.start_up, batch.formats),
     )
 }

@@ -1,5 +1,6 @@
 """Files to products, and the other commands that end by themselves."""
 
+import filecmp
 import shutil
 
 from benchmarks.measure import cost, once, typical
@@ -16,7 +17,7 @@ def beside_mwrpy(folder, options):
     """The two take turns, so that both meet the same machine."""
     raw, out = folder / "payerne", folder / "out"
     raw.mkdir()
-    for ending in ("BRT", "MET", "IRT", "HKD"):
+    for ending in ("BRT", "BLB", "MET", "IRT", "HKD"):
         shutil.copy(next(SHARED.glob(f"formats/samples/rpg_hatpro/payerne_2019/*.{ending}")), raw)
     replay = (EDGED, "replay", raw, "--site", "46.813,6.943,491")
     ours, theirs = [], []
@@ -35,15 +36,9 @@ def beside_mwrpy(folder, options):
 
 def many_days(folder, _options):
     for days in (3, 30):
-        raw = folder / f"days-{days}"
-        for driver in ("rpg", "mira"):
-            write_files(driver, raw / driver, SUMMER_DAY_S, SUMMER_DAY_S + days * DAY_S, ONE_HERTZ)
+        raw = _simulated(folder, days)
         runs = [once(EDGED, "replay", raw, *SITE, "--out", folder / f"{days}-{n}") for n in "abc"]
-        found = typical(runs)
-        yield (
-            f"{days} days at 1 Hz with radar, to netCDF",
-            f"{found}; {found.wall_s / days:.2f} s a day",
-        )
+        yield f"{days} days at 1 Hz with scans, radar and forecasts, to netCDF", typical(runs)
         shutil.rmtree(raw)
     day = sorted((folder / "3-a").iterdir())[-2]
     yield (
@@ -51,6 +46,23 @@ def many_days(folder, _options):
         cost(EDGED, "replay", folder / "30-a", *SITE, runs=1),
     )
     yield "`edged quicklook`, one day", cost(EDGED, "quicklook", day, "-o", folder, runs=3)
+
+
+def year(folder, _options):
+    raw, found = _simulated(folder, 365), {}
+    for name, jobs in (("all cores", ()), ("one process", ("--jobs", 1))):
+        found[name] = once(EDGED, "replay", raw, *SITE, *jobs, "--out", folder / name)
+        yield f"a year at 1 Hz with scans, radar and forecasts, {name}", found[name]
+    names = sorted(path.name for path in (folder / "one process").iterdir())
+    same, *_ = filecmp.cmpfiles(folder / "all cores", folder / "one process", names, shallow=False)
+    yield "daily files that are the same, byte for byte", f"{len(same)} of {len(names)}"
+
+
+def _simulated(folder, days):
+    for driver in ("rpg", "mira", "nwp"):
+        end_s = SUMMER_DAY_S + days * DAY_S
+        write_files(driver, folder / f"days-{days}" / driver, SUMMER_DAY_S, end_s, ONE_HERTZ)
+    return folder / f"days-{days}"
 
 
 def formats(folder, _options):

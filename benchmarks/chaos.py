@@ -1,5 +1,7 @@
 """Kills the daemon at random while the broker comes and goes, and compares with a replay.
 
+A third of the radar's and the GNSS files, and of the radiometer's, come up to two days late.
+
 python -m benchmarks.chaos [SEED [KILLS]]
 """
 
@@ -23,11 +25,11 @@ OUTAGES_DAYS = [(0.6, 0.9), (2, 9.1), (10, 10.2), (11, 11.3)]  # of data time
 DRIVERS = {"rpg": "rpg", "mira": "mira:finished", "cost716": "cost716"}
 
 
-def instruments(folder, start_s, weather=None):
+def instruments(folder, start_s, weather=None, radiometer="rpg"):
     """The simulated instruments, the radiometer last, and their tables."""
     made = [
         build(Spec.parse(spec), Sensor(weather or Scenario()), folder / name, start_s)
-        for name, spec in reversed(DRIVERS.items())
+        for name, spec in reversed((DRIVERS | {"rpg": radiometer}).items())
     ]
     tables = [f'name = "{n}"\ndriver = "{n}"\npath = "{n}"\npoll_s = 0.05' for n in DRIVERS]
     return made, tables
@@ -36,18 +38,25 @@ def instruments(folder, start_s, weather=None):
 def main(folder, seed=1, kills=200):
     chance, is_down, now_s = random.Random(seed), False, SUMMER_DAY_S
     with station(folder) as site:
-        made, tables = instruments(folder, SUMMER_DAY_S)
+        made, tables = instruments(folder / "made", SUMMER_DAY_S, radiometer="rpg:finished")
         config = write_config(folder, site.broker.port, instruments=tables)
+        due_s = {}
 
-        def measure_until(days):
-            """In half hours, so that no instrument leaves another further behind than its wait."""
+        def measure_until(days, longest_delay_s=2 * DAY_S):
             nonlocal now_s
-            while now_s < SUMMER_DAY_S + days * DAY_S:
-                now_s = min(now_s + 1800, SUMMER_DAY_S + days * DAY_S)
-                for instrument in made:
-                    instrument.advance(now_s)
+            now_s = SUMMER_DAY_S + days * DAY_S
+            for instrument in made:
+                instrument.advance(now_s)
+            paths = sorted(path for path in (folder / "made").rglob("*") if path.is_file())
+            chance.shuffle(paths)
+            for path in paths:
+                delay_s = chance.uniform(0, longest_delay_s) * (chance.random() < 1 / 3)
+                if due_s.setdefault(path, now_s + delay_s) <= now_s or not longest_delay_s:
+                    target = folder / path.relative_to(folder / "made")
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    path.rename(target)
 
-        measure_until(0.1)
+        measure_until(0.1, 0)
         first = site.start(config)  # a first start looks back only a day
         wait_until(lambda: site.subscriber.count("column"))
         first.kill()
@@ -64,19 +73,26 @@ def main(folder, seed=1, kills=200):
             time.sleep(chance.expovariate(1 / 0.25))
             assert daemon.process.poll() is None, daemon.log()
             daemon.kill()
+        measure_until(DAYS, 0)
         site.start(config)
         is_whole = True
         for product, expected in replayed(config, *(folder / name for name in DRIVERS)).items():
             # The last hours stay open in a live run: their radar and GNSS files are not finished.
             cut = time.strftime("%Y-%m-%dT%H", time.gmtime(SUMMER_DAY_S + DAYS * DAY_S - 7200))
             expected = [message for message in expected if message["time"] < cut]
-            wait_until(
-                lambda p=product, e=expected: len(site.subscriber.distinct(p)) >= len(e), 300
+            deadline = time.monotonic() + 300 * is_whole
+            while not (
+                is_equal := (found := site.subscriber.latest(product))[: len(expected)] == expected
+            ):
+                if time.monotonic() > deadline:
+                    break
+                time.sleep(2)
+            plain = list(dict.fromkeys(m["time"] for m in site.subscriber.received(product)))
+            is_equal &= plain == sorted(plain)
+            revised = site.subscriber.count(f"{product}/revised")
+            print(
+                f"{product}: {len(expected):,} due, {revised:,} revised, equal and in order: {is_equal}"
             )
-            found = site.subscriber.distinct(product)
-            is_equal = found[: len(expected)] == expected
-            repeats = site.subscriber.count(product) - len(found)
-            print(f"{product}: {len(expected):,} due, {repeats} repeats, all equal: {is_equal}")
             is_whole &= is_equal
             for live, due in [pair for pair in zip(found, expected, strict=False) if ne(*pair)][:1]:
                 print(f"  live:   {live}\n  replay: {due}")

@@ -4,7 +4,7 @@ import os
 import random
 import socket
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from statistics import median
 from types import SimpleNamespace
 
@@ -15,7 +15,7 @@ from playwright.sync_api import sync_playwright
 from benchmarks.batch import DAY_S, ONE_HERTZ
 from benchmarks.measure import cost
 from edged_drivers.formats.radiometer import rpg_ascii, rpg_writer
-from edged_drivers.simulation.instruments import Spec
+from edged_drivers.simulation.instruments import Spec, write_files
 from edged_drivers.simulation.station import Plan, Station
 from edged_drivers.simulation.weather import SUMMER_DAY_S, Scenario
 from tests.hil.processes import Broker, Daemon
@@ -41,13 +41,24 @@ def station(folder):
 
 
 def core_share(daemon, seconds, meanwhile=lambda: time.sleep(0.5)):
-    """And the most memory seen, in MiB."""
+    """Of the daemon and the processes that it starts, and the most memory seen, in MiB."""
     process, started, peak = psutil.Process(daemon.process.pid), time.monotonic(), 0
-    before_s = sum(process.cpu_times()[:2])
+
+    def total(figure):
+        found = 0
+        for each in (process, *process.children()):
+            with suppress(psutil.NoSuchProcess):
+                found += figure(each)
+        return found
+
+    def cpu_s():
+        return total(lambda each: sum(each.cpu_times()[:4]))  # with children that have ended
+
+    before_s = cpu_s()
     while time.monotonic() - started < seconds:
         meanwhile()
-        peak = max(peak, process.memory_info().rss / 2**20)
-    return (sum(process.cpu_times()[:2]) - before_s) / (time.monotonic() - started), peak
+        peak = max(peak, total(lambda each: each.memory_info().rss) / 2**20)
+    return (cpu_s() - before_s) / (time.monotonic() - started), peak
 
 
 def ready_s(site, config):
@@ -148,6 +159,30 @@ def latency(folder, _options):
             lambda: random.uniform(0, 0.5),
         )
         yield "the same from files polled every 500 ms", found
+
+
+def backlog(folder, _options):
+    """A week's files come back after live data has resumed, while steps go on closing."""
+    with station(folder) as site:
+        daemon = site.start(write_config(folder, site.broker.port))
+        write_files("rpg", folder / "week", NOON_S - 7 * DAY_S, NOON_S - 1, ONE_HERTZ)
+        append_rpg(folder / "rpg", NOON_S - 1, end_s := NOON_S + 1800)
+        wait_until(lambda: site.subscriber.count("stability") == 20)
+        process, latencies_s, peak_mib = psutil.Process(daemon.process.pid), [], 0
+        (folder / "week").rename(folder / "rpg/week")
+        started = time.monotonic()
+        while site.subscriber.count("stability/revised") < 7 * 960:
+            count, sent_at = site.subscriber.count("stability"), time.monotonic()
+            append_rpg(folder / "rpg", end_s, end_s := end_s + 90)
+            wait_until(lambda count=count: site.subscriber.count("stability") > count)
+            latencies_s.append(time.monotonic() - sent_at)
+            peak_mib = max(peak_mib, process.memory_info().rss / 2**20)
+            time.sleep(0.3)
+        yield (
+            "a week's backlog at 1 Hz, revised and delivered",
+            f"{time.monotonic() - started:.0f} s, {peak_mib:.0f} MiB; live steps meanwhile took "
+            f"{median(latencies_s):.2f} s, and {max(latencies_s):.2f} s at the most",
+        )
 
 
 def old_folders(folder, _options):

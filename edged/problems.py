@@ -43,6 +43,7 @@ _WARNINGS = {
     "stamps_repeat": "Check its clock. If its files were corrected, run `edged reprocess`.",
     "stamps_behind": "Check its clock and its `timezone`, and how its files are copied.",
     "data_late": "Run `edged reprocess` for those days, or raise `keep_days`.",
+    "channel_unknown": "Correct the frequency in `[channels]`, and restart the daemon.",
     "channel_left_out": "Calibrate the radiometer, or add the channel to `exclude_ghz`.",
     "surface_not_believed": "Compare the sensor with another one, and check its unit.",
     "rain_sensor_stuck": "Clean and dry the rain sensor.",

@@ -24,7 +24,12 @@ from edged.models.library import Library, RadiometerModels
 from edged.models.manifest import covers
 from edged.models.verify import verify
 from edged.pipeline.pipeline import Pipeline
-from edged.pipeline.setup import Setup, require_known_channels, station_setup
+from edged.pipeline.setup import (
+    Setup,
+    require_channels_among,
+    require_known_channels,
+    station_setup,
+)
 from edged.pipeline.streams import Feed
 from edged.products import all_products
 from edged.products.recent_weather import RecentWeather
@@ -152,6 +157,7 @@ def _instrument(
     if isinstance(block, Brightness):
         models = library.radiometer_models(block.frequency_ghz)
         yield "ok", "its channels fit the model"
+        require_channels_among(station_setup(config, work=[]).settings, models.frequency_ghz)
         yield from _radiometer_models(models, config)
         if len(set(config.channels.exclude_ghz)) > len(models.frequency_ghz) / 4:
             yield "FAIL", "channels.exclude_ghz leaves out over a quarter, so nothing is retrieved"

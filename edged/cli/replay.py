@@ -20,12 +20,10 @@ from edged.errors import ConfigError, EdgedError
 from edged.identity import Identity
 from edged.logs import log_to_stderr
 from edged.models.library import Library
-from edged.pipeline.pipeline import FORECAST_LEAD_IN_S
 from edged.pipeline.setup import Setup, require_known_channels, station_setup
-from edged.replay.outputs import DailyFiles, InTimeOrder
+from edged.replay.batch import Targets, replay_all
+from edged.replay.parts import usable_cores
 from edged.replay.recordings import Recordings
-from edged.replay.replay import Replay
-from edged.replay.summary import Summary
 from edged.science.site import Site
 
 if TYPE_CHECKING:
@@ -48,6 +46,9 @@ log = logging.getLogger(__name__)
 )
 @click.option("--jsonl", is_flag=True, help="Print the MQTT payloads, one a line, in time order.")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="For daily netCDF.")
+@click.option(
+    "--jobs", type=click.IntRange(1), help="Processes for a long record. Default: the cores."
+)
 @click.option("-v", "--verbose", is_flag=True, help="Also name the files that are passed over.")
 def command(
     paths: tuple[Path, ...],
@@ -59,6 +60,7 @@ def command(
     models: Path | None,
     jsonl: bool,
     out: Path | None,
+    jobs: int | None,
     verbose: bool,
 ) -> None:
     """Turn files or folders of any supported format into products."""
@@ -74,33 +76,20 @@ def command(
     log_to_stderr(verbose)
     instruments = config.instruments if config else ()
     recordings = Recordings(paths, identity.site, instruments, timezone, Progress().show)
-    ordered = InTimeOrder(identity.id) if jsonl else None
-    daily = DailyFiles(out, identity) if out else None
-    if daily:  # so that a part which is added to a day is what it would be in the whole
-        start_s = max(start_s, recordings.first_s - 1)
-        recordings.add_background(daily.existing(start_s - FORECAST_LEAD_IN_S, end_s))
-
-    summary = Summary()
-    for output, settled_s in Replay(recordings, setup, start_s, end_s):
-        if ordered:
-            sys.stdout.buffer.writelines(
-                line + b"\n" for line in ordered.release(output, settled_s)
-            )
-        if daily:
-            daily.write(output, settled_s)
-        summary.add(output)
+    targets = Targets(identity=identity, lines=sys.stdout.buffer if jsonl else None, folder=out)
+    summary = replay_all(recordings, setup, targets, (start_s, end_s), jobs or usable_cores())
     sys.stdout.flush()
 
-    files = ", ".join(f"{count:,} {fate}" for fate, count in recordings.counts.items() if count)
+    files = ", ".join(f"{count:,} {fate}" for fate, count in summary.files.items())
     log.info("Files: %s", files or "none")
     for line in summary.lines():
         log.info("%s", line)
-    if recordings.counts["unfit"] and not summary.made["temperature_profile"]:
+    if summary.files["unfit"] and not summary.made["temperature_profile"]:
         raise EdgedError("no profiles: the radiometer's channels do not fit the model")
     if not summary.made:
-        hint = "; --verbose says why files are passed over" * (recordings.counts["passed over"] > 0)
+        hint = "; --verbose says why files are passed over" * (summary.files["passed over"] > 0)
         raise EdgedError(f"nothing in these files gives a product{'' if verbose else hint}")
-    if recordings.counts["unreadable folder"]:
+    if summary.files["unreadable folder"]:
         raise EdgedError("a folder could not be read, so its files are missing from the results")
     if not (jsonl or out):
         log.info("Nothing was written: add --jsonl or --out DIR.")

@@ -16,7 +16,7 @@ from edged.daemon.handover import Batch, hand_over
 from edged.daemon.state import NOTE, StationState
 from edged.errors import EdgedError
 from edged.messages.encoding import Message, iso_time, messages
-from edged.pipeline.pipeline import FORECAST_LEAD_IN_S, Output
+from edged.pipeline.pipeline import Output, lead_in_s
 from edged.pipeline.setup import require_known_channels, station_setup
 from edged.products import all_products
 from edged.replay.recordings import Recordings
@@ -48,9 +48,7 @@ class Reprocessing:
                         history.store.note(NOTE) if history.store else None
                     ).doubted_s(),
                 )
-                days = list(
-                    _days(history, config, start_s - FORECAST_LEAD_IN_S, end_s, Path(scratch))
-                )
+                days = list(_days(history, config, start_s - lead_in_s(None), end_s, Path(scratch)))
             # What is still open is left to the daemon.
             until_s = min(end_s, live_s if live_s > -inf else station_clock(config).now_s())
             folders = [

@@ -8,7 +8,7 @@ import logging
 from collections.abc import Sequence
 from math import inf
 
-from edged.pipeline.pipeline import Output, Pipeline
+from edged.pipeline.pipeline import Output, Pipeline, lead_in_s
 from edged.pipeline.setup import Setup
 from edged.pipeline.streams import Feed
 from edged.store import checkpoints, records
@@ -33,7 +33,7 @@ class Rerun:
         self.until_s = self.start_s  # it has had all samples before this
         if state is None and self.start_s < inf:
             self.pipeline.wanted_s = (self.start_s, inf)
-            self.until_s -= self.pipeline.lead_in_s()
+            self.until_s -= lead_in_s(feeds)
 
     def next_slice(self, limit_s: float) -> tuple[Output, tuple[float, bytes] | None] | None:
         """Its results and its checkpoint, or None if no whole slice is left before `limit_s`."""

@@ -9,10 +9,11 @@ from math import inf
 
 import numpy as np
 
+from edged.errors import ConfigError
 from edged.models.library import RadiometerModels
 from edged.models.runner import Model
 from edged.pipeline.schedule import Schedule
-from edged.pipeline.setup import Setup
+from edged.pipeline.setup import Setup, require_channels_among
 from edged.pipeline.state import State
 from edged.pipeline.stepper import Stepper
 from edged.pipeline.streams import INSTANT_S, Feed, Streams
@@ -35,8 +36,8 @@ from edged_drivers.samples import Brightness, Forecast, Surface, ZenithDelay
 
 log = logging.getLogger(__name__)
 
-LEAD_IN_S = RECENT_S + 2 * DAY_S  # of older data that a result can rest on
-FORECAST_LEAD_IN_S = calibration.MEMORY_S + 8 * DAY_S  # with the runs and delays that it rests on
+_LEAD_IN_S = RECENT_S + 2 * DAY_S  # of older data that a result can rest on
+_FORECAST_LEAD_IN_S = calibration.MEMORY_S + 8 * DAY_S  # with the runs and delays that it rests on
 # Not every radiometer gives these: its models must list the product named.
 _RESTS_ON = {
     "column": "column",
@@ -44,6 +45,16 @@ _RESTS_ON = {
     "stability": "humidity_profile",
 }
 _MOST_STEPS_AT_ONCE = 480  # bounds the memory of the windows
+
+
+def lead_in_s(feeds: Sequence[Feed] | None) -> float:
+    """How much older data a pipeline needs to give the results of the whole record.
+
+    With unknown feeds, or an archive among them, there may be forecasts.
+    """
+    if feeds is None or any(Forecast.kind in feed.kinds or not feed.kinds for feed in feeds):
+        return _FORECAST_LEAD_IN_S
+    return _LEAD_IN_S
 
 
 @dataclass
@@ -142,13 +153,6 @@ class Pipeline:
         output.inputs = list(filter(None, (b.between(*self.wanted_s) for b in output.inputs)))
         return output
 
-    def lead_in_s(self) -> float:
-        """How much older data it must be given for its results to be those of the whole record."""
-        may_have_runs = any(
-            Forecast.kind in feed.kinds or not feed.kinds for feed in self.streams.feeds
-        )
-        return FORECAST_LEAD_IN_S if may_have_runs else LEAD_IN_S
-
     def products(self) -> list[Product]:
         """Those that these instruments and models can give."""
         kinds = {kind for feed in self.streams.feeds for kind in feed.kinds}
@@ -181,7 +185,17 @@ class Pipeline:
 
     def lasting_faults(self) -> list[Problem]:
         found = lasting_faults(self.state.retrieval, self._setup.settings.excluded_ghz)
-        return found + self.state.series.rain.problems()
+        return found + self.state.series.rain.problems() + self._unknown_channels()
+
+    def _unknown_channels(self) -> list[Problem]:
+        """The configuration may name a channel that only another kind of radiometer has."""
+        if not (past := self.state.retrieval.past.blocks):
+            return []
+        try:
+            require_channels_among(self._setup.settings, past[-1].frequency_ghz)
+        except ConfigError as error:
+            return [Problem("channel_unknown", str(error))]
+        return []
 
     def _models_for(self, have_ghz: Floats) -> RadiometerModels:
         return self._radiometer_models(tuple(have_ghz.tolist()))

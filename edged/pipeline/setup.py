@@ -15,6 +15,7 @@ from edged.models.library import Library, shipped_models
 from edged.science.channels import listed, match_channels
 from edged.science.screening.radiometer import RadiometerSettings
 from edged.science.site import Site
+from edged_drivers.blocks import Floats
 
 if TYPE_CHECKING:
     from edged.config import Config
@@ -51,9 +52,13 @@ def require_known_channels(setup: Setup) -> None:
     """A mistyped frequency would otherwise leave a bad channel in use, unnoticed."""
     models = (*shipped_models(), *setup.library.installed)
     model_ghz = np.array(sorted({f for m in models for f in m.manifest.get("frequency_ghz", ())}))
+    require_channels_among(setup.settings, model_ghz)
+
+
+def require_channels_among(settings: RadiometerSettings, model_ghz: Floats) -> None:
     named = {
-        "channels.exclude_ghz": setup.settings.excluded_ghz,
-        "channels.offset": [ghz for _, ghz, _ in setup.settings.offsets],
+        "channels.exclude_ghz": settings.excluded_ghz,
+        "channels.offset": [ghz for _, ghz, _ in settings.offsets],
     }
     for key, named_ghz in named.items():
         if unknown := list(compress(named_ghz, match_channels(model_ghz, np.array(named_ghz)) < 0)):

@@ -58,7 +58,8 @@ class Recordings:
         self._feed_of: dict[FileReader, Feed] = {}
         self._background: set[FileReader] = set()
         self._source = OneSource()
-        self._span_s = (-inf, inf)
+        self._span_s = self._reported_s = (-inf, inf)
+        self._start_s: dict[FileReader, float] = {}
         self.newest_s = -inf  # of the records so far, but for the background's
 
         def origin(settings: Settings) -> Origin:
@@ -74,7 +75,9 @@ class Recordings:
             owners.append((Feed(f"({name})", driver.kinds, 0), driver.formats, origin(Settings())))
         self._owners = owners
         self._look_at(self._files_in(paths))
-        self.first_s = min((reader.next_s for reader in self._feed_of), default=inf)
+        self._start_s = {reader: reader.next_s for reader in self._feed_of}
+        self.first_s = min(self._start_s.values(), default=inf)
+        self.last_start_s = max(self._start_s.values(), default=-inf)
 
     @property
     def feeds(self) -> list[Feed]:
@@ -85,6 +88,10 @@ class Recordings:
     def has_more(self) -> bool:
         """But for the background."""
         return not self._feed_of.keys() <= self._background
+
+    @property
+    def has_background(self) -> bool:
+        return bool(self._background)
 
     def add_background(self, paths: Iterable[Path]) -> None:
         """Archive files that supply what came before the recordings, and what they lack."""
@@ -104,6 +111,12 @@ class Recordings:
             earlier[series] += reader.next_s < start_s
             if reader.next_s > end_s or earlier[series] > 2:
                 del self._feed_of[reader]
+
+    def report_only(self, start_s: float, end_s: float) -> None:
+        """The files that start at other times are counted and named by another process."""
+        if start_s > -inf:
+            self._progress = lambda _text: None
+        self._reported_s, self.counts = (start_s, end_s), Counter()
 
     def feed(self, add: Callable[[str, Block], None], streams: Streams) -> Iterator[None]:
         """Pauses after each few hours of data, and after the end, for the caller to advance."""
@@ -152,14 +165,15 @@ class Recordings:
         with self._reporting(reader):
             self._add(reader, reader.read(), add)
             if damaged := reader.new_damage():
-                log.warning("%s: skipped damage or wrong stamps, %d times", reader.path, damaged)
+                self._report(reader, None, f"skipped damage or wrong stamps, {damaged} times")
             if reader.next_s == inf:
                 self._add(reader, reader.finish(), add)
-                self.counts["read"] += reader not in self._background
-            elif reader.next_s > self._span_s[1]:
+            if reader.next_s > self._span_s[1] or reader.next_s == inf:
+                self._report(reader, "read")
                 reader.next_s = inf
         if reader.next_s == inf:
             del self._feed_of[reader]
+            self._start_s.pop(reader, None)
 
     def _add(
         self, reader: FileReader, blocks: list[Block], add: Callable[[str, Block], None]
@@ -167,22 +181,30 @@ class Recordings:
         self._source.require(reader.path, blocks, self._feed_of[reader].name)
         for block in blocks:
             if isinstance(block, Radar) and not block.measured().any():
-                log.warning("%s: off the zenith, or its transmitter is dead", reader.path)
+                self._report(reader, None, "off the zenith, or its transmitter is dead")
             if block := since(believable(block, self._span_s[1]), self._span_s[0]):
                 add(self._feed_of[reader].name, block)
                 if reader not in self._background:
                     self.newest_s = max(self.newest_s, float(block.time_s.max()))
+
+    def _report(
+        self, reader: FileReader, fate: str | None, text: str = "", level: int = logging.WARNING
+    ) -> None:
+        start_s, end_s = self._reported_s
+        if reader not in self._background and start_s <= self._start_s.get(reader, start_s) < end_s:
+            self.counts.update([fate] if fate else [])
+            if text:
+                log.log(level, "%s: %s", reader.path, text)
 
     @contextmanager
     def _reporting(self, reader: FileReader) -> Iterator[None]:
         try:
             yield
         except PassedOver as reason:
-            log.debug("%s: passed over: %s", reader.path, reason)
-            self.counts["passed over"] += 1
+            self._report(reader, "passed over", f"passed over: {reason}", logging.DEBUG)
         except Exception as error:  # a driver from another package may raise anything
-            log.warning("%s: %s", reader.path, getattr(error, "strerror", None) or error)
-            self.counts["unfit" if isinstance(error, ChannelMismatch) else "bad"] += 1
+            fate = "unfit" if isinstance(error, ChannelMismatch) else "bad"
+            self._report(reader, fate, str(getattr(error, "strerror", None) or error))
             reader.next_s = inf
 
 

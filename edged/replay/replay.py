@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from edged.pipeline.pipeline import Output, Pipeline
+from edged.pipeline.pipeline import Output, Pipeline, lead_in_s
 from edged.pipeline.setup import Setup, station_setup
 from edged.pipeline.stepper import Stepper, StepperState
 from edged.pipeline.streams import Streams, StreamsState
@@ -34,7 +34,7 @@ class Replay:
         self._recordings = recordings
         self.pipeline = Pipeline(setup, recordings.feeds, complete=True)
         self.pipeline.wanted_s = start_s, end_s
-        recordings.keep_to(start_s - self.pipeline.lead_in_s(), end_s + _LONGEST_LAG_S)
+        recordings.keep_to(start_s - lead_in_s(recordings.feeds), end_s + _LONGEST_LAG_S)
 
     def __iter__(self) -> Iterator[tuple[Output, float]]:
         """Each output, and the time up to which no more results will come."""
@@ -45,7 +45,8 @@ class Replay:
         for _ in recordings.feed(add, streams):
             if is_last := not recordings.has_more:  # the background's later times stay as they are
                 last_s = (max(recordings.newest_s, 0) // STEP_S + 1) * STEP_S
-                pipeline.wanted_s = pipeline.wanted_s[0], min(pipeline.wanted_s[1], last_s)
+                if recordings.has_background:
+                    pipeline.wanted_s = pipeline.wanted_s[0], min(pipeline.wanted_s[1], last_s)
                 streams.end()
             yield pipeline.advance(), inf if is_last else streams.horizon_s - _LONGEST_LAG_S
             if is_last:

@@ -1,6 +1,6 @@
 """What a replay has made, in a line for each product."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -12,16 +12,23 @@ from edged.science.flags import Flag, words
 class Summary:
     made: Counter[str] = field(default_factory=Counter)
     # By product: how many have each mix of `usable`, flags and model.
-    _kinds: defaultdict[str, Counter[tuple[bool, int, str]]] = field(
-        default_factory=lambda: defaultdict(Counter)
-    )
+    _kinds: dict[str, Counter[tuple[bool, int, str]]] = field(default_factory=dict)
+    files: Counter[str] = field(default_factory=Counter)  # by what became of them
 
     def add(self, output: Output) -> None:
         for name, results in output.results:
             self.made[name] += len(results.time_s)
             model = f"{results.model.name} {results.model.version}" if results.model else ""
             rows = zip(results.usable.tolist(), results.flags.tolist(), strict=True)
-            self._kinds[name].update((usable, flags, model) for usable, flags in rows)
+            self._kinds.setdefault(name, Counter()).update(
+                (usable, flags, model) for usable, flags in rows
+            )
+
+    def include(self, other: "Summary") -> None:
+        self.made += other.made
+        self.files += other.files
+        for name, kinds in other._kinds.items():
+            self._kinds.setdefault(name, Counter()).update(kinds)
 
     def lines(self) -> Iterator[str]:
         for name, kinds in sorted(self._kinds.items()):

@@ -204,3 +204,21 @@ def test_two_tables_in_one_folder_are_not_mixed(tmp_path):
         rain = Surface.of(time_s, rain_mm=np.full(len(time_s), every_s / 600))
         (tmp_path / f"{name}.csv").write_bytes(surface_csv.encode(rain))
     assert "ten.csv: it is from another table" in edged("replay", tmp_path, *SITE).stderr
+
+
+def test_several_processes_give_what_one_gives(tmp_path):
+    for day in (0, 1, 3, 4, 7):  # the hours around midnight, where the parts meet
+        for driver in ("rpg", "cost716"):
+            midnight_s = SUMMER_DAY_S + (day + 1) * 86_400
+            write_files(
+                driver, tmp_path / f"raw/{driver}{day}", midnight_s - HOUR_S, midnight_s + HOUR_S
+            )
+    one, two = (
+        edged("replay", tmp_path / "raw", *SITE, "--jsonl", "--jobs", n, "--out", tmp_path / n)
+        for n in "12"
+    )
+    assert one.stdout == two.stdout != ""
+    summaries = [done.stderr[done.stderr.index("Files:") :] for done in (one, two)]
+    assert summaries[0] == summaries[1]
+    for path in (tmp_path / "1").iterdir():
+        assert path.read_bytes() == (tmp_path / "2" / path.name).read_bytes()

@@ -6,9 +6,12 @@ import subprocess
 import time
 from pathlib import Path
 
+from edged.models.library import Library
 from tests.models.copies import copy_of
-from tests.station import HOUR_S, NOON_S, append_rpg, replayed, write_config
+from tests.station import HOUR_S, NOON_S, SITE, append_rpg, replayed, write_config
 from tests.support import EDGED, edged, program, wait_until
+
+SHIPPED = Library(SITE).first_radiometer_models().profile.manifest["version"]
 
 
 def test_a_model_is_switched_and_rolled_back_without_a_restart(tmp_path, broker, start_daemon):
@@ -16,7 +19,7 @@ def test_a_model_is_switched_and_rolled_back_without_a_restart(tmp_path, broker,
     subscriber, daemon = broker.subscribe(), start_daemon(config)
     new = copy_of("profile", tmp_path / "new", version="site-2")
     for hour, (change, version) in enumerate(
-        [(["list"], "1"), (["install", new], "site-2"), (["rollback"], "1")]
+        [(["list"], SHIPPED), (["install", new], "site-2"), (["rollback"], SHIPPED)]
     ):
         assert edged("models", *change, "-c", config).returncode == 0
         wait_until(
@@ -27,7 +30,9 @@ def test_a_model_is_switched_and_rolled_back_without_a_restart(tmp_path, broker,
             lambda hour=hour: len(subscriber.received("humidity_profile")) == 40 * (hour + 1)
         )
     found = subscriber.received("humidity_profile")
-    assert [m["model"]["version"] for m in found] == ["1"] * 40 + ["site-2"] * 40 + ["1"] * 40
+    assert [m["model"]["version"] for m in found] == [SHIPPED] * 40 + ["site-2"] * 40 + [
+        SHIPPED
+    ] * 40
     assert all(message["quality"]["usable"] for message in found[10:])
 
 

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -6,7 +7,7 @@ import pytest
 
 from edged.errors import EdgedError
 from edged.models.install import install, roll_back
-from edged.models.library import Library, shipped_models
+from edged.models.library import Library, paired, shipped_models
 from edged.models.runner import ModelError
 from edged.products import all_products
 from tests.models.copies import copy_of
@@ -19,8 +20,9 @@ TEST = PROFILE.manifest["test"]
 
 
 def test_every_product_with_a_model_has_a_verified_one():
+    trained = [name for name, product in all_products().items() if product.training_command]
     listing = edged("models", "list").stdout
-    assert all(name in listing for name in all_products().keys() - {"cloud_layers"})
+    assert all(name in listing for name in ("humidity_profile", "column", *trained))
     assert edged("models", "verify").returncode == 0
 
 
@@ -90,3 +92,21 @@ def test_rollback_and_damage_both_fall_back_to_the_model_before(tmp_path):
     library = Library(SITE, tmp_path)
     assert library.get("profile").manifest["version"] == "a"
     assert "checksum" in library.problems[0]
+
+
+def test_each_kind_of_radiometer_gets_its_own_models_side_by_side(tmp_path):
+    install(copy_of("profile", tmp_path / "own", version="own"), tmp_path / "state", SITE, None)
+    library = Library(SITE, tmp_path / "state")
+    for pair in paired(shipped_models()):
+        chosen = library.radiometer_models(pair.frequency_ghz)
+        is_own = np.array_equal(pair.frequency_ghz, CHANNELS_GHZ)
+        assert chosen.profile is (library.installed[0] if is_own else pair.profile)
+        assert chosen.spectrum is pair.spectrum
+
+
+def test_a_profile_model_of_format_1_takes_what_it_took(tmp_path):
+    folder = copy_of("profile", tmp_path / "old")
+    manifest = json.loads((folder / "manifest.json").read_text()) | {"format": 1}
+    takes = manifest.pop("takes")
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    assert install(folder, tmp_path, SITE, CHANNELS_GHZ)[0].manifest["takes"] == takes
