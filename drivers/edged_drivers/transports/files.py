@@ -62,6 +62,8 @@ class FileReader:
         self._formats, self._latest_s = formats, latest_s
         self._decoder: Decoder | None = None
         self._is_zipped = False
+        self._head_hash: int | None = None
+        self._recognised: list[Format] = []
         self._time_jumps = TimeJumpFilter(self._latest_s)
         self._whole_damage = self._damage_reported = 0
 
@@ -181,8 +183,10 @@ class FileReader:
     def _candidates(self, head: bytes) -> list[Format]:
         if not head.strip(b"\0"):  # a copy may set the size first
             raise Incomplete("it starts with nothing but zeros" if head else "it is empty")
-        candidates = [found for found in self._formats if found.recognises(head)]
-        if not candidates:
+        if hash(head) != self._head_hash:  # asking every format costs more than a small file does
+            self._recognised = [found for found in self._formats if found.recognises(head)]
+            self._head_hash = hash(head)
+        if not (candidates := self._recognised):
             raise UnknownFormat(f"it is in no known format (it starts with {head[:12]!r})")
         return sorted(candidates, key=lambda found: found is not self.format)
 
