@@ -53,6 +53,8 @@ _DAILY = _covariance(_layered(WARMER_M, 1.6, 1.0), _layered(MOISTER_M, 11, 15), 
 _LASTING = _covariance(
     _layered(WARMER_M, 1.0, 0.4) + 1.0**2, _layered(MOISTER_M, 4, 5) + 6**2, np.full((1, 1), 2**2)
 )
+# The effect of that error changes with the weather, and a bias does not. This share may not either.
+_STEADY_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,8 @@ class _Fit:
         self._daily = slopes @ _DAILY @ slopes.mT + liquid @ liquid.mT + np.diag(noise)
         unknown = _UNKNOWN_VARIANCE * is_missing[:, None] * np.eye(rows)
         self._precision = np.linalg.inv(self._daily + unknown)
-        design = np.concatenate([np.broadcast_to(np.eye(rows), unknown.shape), slopes], axis=2)
+        steady = np.c_[np.eye(rows), slopes.mean(axis=0)]
+        design = np.concatenate([np.tile(steady, (len(slopes), 1, 1)), slopes], axis=2)
         design *= ~is_missing[..., None]
         measured, weighted = np.nan_to_num(measured), self._precision @ design
 
@@ -114,7 +117,8 @@ class _Fit:
         variance, weight = 9 * usual, np.ones(len(measured))
         for _ in range(_ROUNDS):
             channels = np.diag(variance) + np.outer(like_vapour_k, like_vapour_k)
-            prior = _covariance(channels, np.full((1, 1), _COLUMN_BIAS_KG_M2**2), _LASTING)
+            gnss = np.full((1, 1), _COLUMN_BIAS_KG_M2**2)
+            prior = _covariance(channels, gnss, _STEADY_SHARE * _LASTING, _LASTING)
             left = (weighted * weight[:, None, None]).reshape(measured.size, -1).T
             information = left @ design.reshape(measured.size, -1) + np.linalg.inv(prior)
             covariance = np.linalg.inv(information)
