@@ -29,6 +29,7 @@ MEMORY_S = 30 * DAY_S
 DELAYS_AWAITED_S = 2 * DAY_S  # a GNSS delay is used only when it is this old: some come daily
 _DELAYS_KEPT_S = 7 * DAY_S
 _EVERY_S = 6 * 3600  # one departure in this time: a forecast's error lasts for hours
+_TRIED_EVERY_S = 7 * STEP_S  # in step with no radiometer's round of angles
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,12 +136,13 @@ def _gather(
     """The first departure of each period."""
     period = np.ceil(steps.time_s / _EVERY_S)
     last_s = state.departures.blocks[-1].time_s[-1] if state.departures else -np.inf
-    is_open = period > np.ceil(last_s / _EVERY_S)
+    is_open = (period > np.ceil(last_s / _EVERY_S)) & (steps.time_s % _TRIED_EVERY_S == 0)
     if not is_open.any():
         return
+    steps, period = steps[is_open], period[is_open]
     tb_k = calm_tb_k(recent, steps.time_s)
-    is_open &= np.isfinite(tb_k).any(axis=1)
-    for each in np.unique(period[is_open]):
-        rows = is_open & (period == each)
+    is_calm = np.isfinite(tb_k).any(axis=1)
+    for each in np.unique(period[is_calm]):
+        rows = is_calm & (period == each)
         if found := first_departure(steps[rows], tb_k[rows], runs, site):
             state.departures.add(found)

@@ -1,6 +1,7 @@
 """A weather model's profiles at the station's own times and heights."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import atmoslib
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from edged.science.atmosphere import GRAVITY_OVER_GAS_CONSTANT_K_M, LAPSE_K_M, layer_means
 from edged.science.runs import REMEMBERED_S, has_profile, usable_after_s
 from edged.science.thermodynamics import FREEZING_K, virtual_temperature_k
-from edged_drivers.blocks import Floats
+from edged_drivers.blocks import Floats, Integers
 from edged_drivers.formats.nwp.layout import HOUR_S
 from edged_drivers.formats.nwp.levels import ALTITUDE, HUMIDITY, LEVELS_HPA, TEMPERATURE
 from edged_drivers.humidity import saturation_hpa
@@ -68,7 +69,7 @@ def forecast_profiles(
     )
 
 
-def _at_leads(hours: Floats, lead_h: Floats, last_h: Floats, next_h: Floats) -> Floats:
+def _at_leads(hours: Floats, lead_h: Floats, last_h: Integers, next_h: Integers) -> Floats:
     """(time, level, quantity), in kelvin."""
     hours[:, 0, ALTITUDE] = np.fmax.reduce(hours[:, 0, ALTITUDE])  # it may come with one lead alone
     hours[..., TEMPERATURE] += FREEZING_K
@@ -122,9 +123,14 @@ def _on_heights(levels: Floats, level_m: Floats, height_m: Floats) -> Floats:
     levels[:, 0, TEMPERATURE] += LAPSE_K_M * (ground_m - level_m[:, 0])
     is_air = level_m > np.maximum(ground_m, level_m[:, 0])[:, None]
     is_air[:, 0] = True
+    height_m = height_m.astype(float)
     found = np.full((2, len(levels), len(height_m)), np.nan, np.float32)
     for profiles, values in zip(found, np.moveaxis(levels, -1, 0), strict=False):
-        for row, known in enumerate(is_air & np.isfinite(values)):
-            if len(at_m := level_m[row][known]):
-                profiles[row] = np.interp(height_m, at_m, values[row][known], np.nan, np.nan)
+        is_known = is_air & np.isfinite(values)
+        # Times that have the same levels are taken together, which is usually all of them.
+        firsts = np.flatnonzero(np.r_[True, (is_known[1:] != is_known[:-1]).any(axis=1)])
+        for first, end in pairwise([*firsts, len(levels)]):
+            if (known := is_known[first]).any():
+                rows = zip(level_m[first:end, known], values[first:end, known], strict=True)
+                profiles[first:end] = [np.interp(height_m, *row, np.nan, np.nan) for row in rows]
     return found

@@ -46,4 +46,4 @@ def usable_runs(runs: Forecast | None, first_s: float, last_s: float) -> Forecas
     if not (runs := runs and runs.between(first_s - REMEMBERED_S, last_s)):
         return None
     runs = runs[usable_after_s(runs) < last_s]
-    return runs[has_profile(runs.profiles).any(axis=1)] or None
+    return runs[has_profile(runs.profiles).sum(axis=1) > 0] or None

@@ -86,7 +86,7 @@ def from_model(
     """With what is known of the model. If its kind of humidity is not, the values must tell."""
     configured_h = getattr(origin.settings, "delay_h", None)
     delay_s = HOUR_S * (delay_h if configured_h is None else configured_h)
-    has = np.isfinite(runs.profiles[:, :, 1:]).any(axis=(1, 2))
+    has = np.asarray(np.isfinite(runs.profiles[:, :, 1:]).any(axis=(1, 2)))
     over_ice = levels.looks_over_ice(runs.profiles) if is_over_ice is None else is_over_ice
     return replace(
         runs,

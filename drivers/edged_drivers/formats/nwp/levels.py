@@ -66,7 +66,7 @@ def as_fields(pressure_hpa: Sequence[Floats], **columns: Sequence[Floats]) -> di
     """
     wanted_hpa = np.array(LEVELS_HPA, float)
     near_hpa = -np.gradient(wanted_hpa) / 2
-    fields = {}
+    fields: dict[str, Floats] = {}
     for name, column in columns.items():
         found = np.full((len(pressure_hpa), len(wanted_hpa)), np.nan)
         for row, values in enumerate(column):
