@@ -25,7 +25,7 @@ _LASTING_K = 0.4, 0.35, 0.35, 1.2, 1.2, 0.7, 0.4, 0.3, 0.3, 1.5
 _WEATHER_K = 0.4, 0.25, 0.25, 0.5, 0.5, 0.5, 0.4, 0.2, 0.2, 1.0
 # A band's root-mean-square residual, as a multiple of the usual: it widens, and then is named.
 _WIDENS, _NAMED = 1.0, 1.35
-_WIDEST, _FULL_ABOVE_M = 1.35, 1000  # near the ground the surface sensors and the scans decide
+_WIDEST, _FULL_ABOVE_M = 1.5, 500  # near the ground the surface sensors and the scans decide
 _OTHER_OFFSET_K = 0.3
 
 
@@ -72,10 +72,10 @@ def follow_residuals(
 
 def widening(excess: Floats, height_m: Floats) -> Floats:
     """(step, state): factors on the deviations of temperature and then of humidity."""
-    share = ((excess - _WIDENS) / (_NAMED - _WIDENS)).clip(0, 1)
-    share[:, 1] = np.maximum(share[:, 1], share[:, 0] / 2)  # relative humidity feels both
+    # A smooth error in one band hardly shows, so either band casts doubt on both quantities.
+    share = ((excess.max(axis=1) - _WIDENS) / (_NAMED - _WIDENS)).clip(0, 1)
     aloft = (_WIDEST - 1) * (height_m / _FULL_ABOVE_M).clip(max=1)
-    return 1 + np.kron(share.astype(np.float32), aloft.astype(np.float32))
+    return (1 + np.outer(share, np.tile(aloft, 2))).astype(np.float32)
 
 
 def is_biased(excess: Floats) -> Booleans:
