@@ -90,9 +90,7 @@ def main(folder, seed=1, kills=200):
             plain = list(dict.fromkeys(m["time"] for m in site.subscriber.received(product)))
             is_equal &= plain == sorted(plain)
             revised = site.subscriber.count(f"{product}/revised")
-            print(
-                f"{product}: {len(expected):,} due, {revised:,} revised, equal and in order: {is_equal}"
-            )
+            print(f"{product}: {len(expected):,} due, {revised:,} revised, all right: {is_equal}")
             is_whole &= is_equal
             for live, due in [pair for pair in zip(found, expected, strict=False) if ne(*pair)][:1]:
                 print(f"  live:   {live}\n  replay: {due}")

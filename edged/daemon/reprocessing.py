@@ -25,6 +25,7 @@ from edged.replay.summary import Summary
 from edged.science.days import DAY_S
 from edged.store.writer import Changes
 from edged_drivers.blocks import Block
+from edged_drivers.samples import Forecast
 
 _BATCH_MESSAGES = 4000  # the daemon commits a batch at once, and its live products wait for that
 
@@ -41,39 +42,34 @@ class Reprocessing:
         require_known_channels(setup := station_setup(config))
         with _alone(station.data_dir), TemporaryDirectory() as scratch:
             with self._history() as history:
-                live_s = history.store.newest_s() if history.store else -inf
-                setup = replace(
-                    setup,
-                    doubted_s=StationState.of(
-                        history.store.note(NOTE) if history.store else None
-                    ).doubted_s(),
-                )
+                store = history.store
+                live_s = store.newest_s() if store else -inf
+                doubted_s = StationState.of(store.note(NOTE) if store else None).doubted_s()
                 days = list(_days(history, config, start_s - lead_in_s(None), end_s, Path(scratch)))
             # What is still open is left to the daemon.
-            until_s = min(end_s, live_s if live_s > -inf else station_clock(config).now_s())
-            folders = [
-                path
-                for each in config.instruments
-                if (path := each.settings.path) and path.exists()
-            ]
-            recordings = Recordings(
-                [*folders, *days], station.site, config.instruments, None, self._progress
-            )
-            replay, names = (
-                Replay(recordings, setup, start_s, until_s),
-                {i.name for i in config.instruments},
-            )
+            live_s = live_s if live_s > -inf else station_clock(config).now_s()
+            stored_s = max(start_s, live_s - config.storage.keep_days * DAY_S), min(end_s, live_s)
+            folders = [each.settings.path for each in config.instruments]
+            paths = [*(path for path in folders if path and path.exists()), *days]
+            recordings = Recordings(paths, station.site, config.instruments, None, self._progress)
+            replay = Replay(recordings, replace(setup, doubted_s=doubted_s), start_s, stored_s[1])
 
             def add(name: str, block: Block) -> None:
+                newest_s = replay.pipeline.streams.newest_from_s(name, block.kind)
                 replay.pipeline.add(name, block)
-                if name in names and (own := block.in_time_order().between(start_s, until_s)):
-                    self._changes.samples.append((name, own))
+                self._keep_samples(name, block.in_time_order().between(*stored_s), newest_s)
 
             for output, _ in replay.run(add):
                 self._keep(output)
-            self._hand_over(
-                start_s if end_s >= live_s and self.changed + len(self._changes.messages) else inf
-            )
+            self._hand_over()
+            if self.changed and end_s >= live_s:
+                self._hand_over(afresh_from_s=stored_s[0])
+
+    def _keep_samples(self, name: str, block: Block, newest_s: float) -> None:
+        """So that later revisions start from them. Times that a clock has repeated are left out."""
+        if any(name == each.name for each in self._config.instruments):
+            own = block if isinstance(block, Forecast) else block.between(newest_s, inf)
+            self._changes.samples.append((name, own))
 
     def _history(self) -> History:
         return History(self._config.station.data_dir, self._config.station.identity)

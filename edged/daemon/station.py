@@ -24,7 +24,8 @@ from edged.pipeline.setup import Setup, require_known_channels, station_setup
 from edged.pipeline.streams import Feed
 from edged.problems import Problem
 from edged.products import all_products
-from edged.science.days import day_of
+from edged.science.days import DAY_S, day_of
+from edged.store import checkpoints
 from edged.store.days import Days
 from edged.store.packing import pack
 from edged.store.samples import Samples
@@ -48,6 +49,8 @@ class Station:
         self._config, self._store, self._samples = config, store, Samples(store)
         self._errors: dict[str, Problem] = {}  # by code, while they last
         self._changes, self._saved_at = Changes(), time.monotonic()
+        self._ports = {each.name for each in config.instruments if each.settings.path is None}
+        self._ports_saved_at = self._saved_at
         self._followed = self._engineers_files()
         self._timer, self._revised, self._day_s = RevisionTimer(), 0, -inf
 
@@ -135,6 +138,7 @@ class Station:
     def save(self, *, now: bool = False) -> bool:
         """Commit if it is time to. True if there is something new to send."""
         if not now and time.monotonic() - self._saved_at < self._save_after_s():
+            self._save_ports()
             return False
         self._saved_at, changes, state = time.monotonic(), self._changes, self._state
         if self.clock.is_trusted:
@@ -143,10 +147,7 @@ class Station:
             state.horizon_s = self.pipeline.streams.horizon_s
         changes.notes[NOTE] = pack(state)
         if is_new_file := self._generation != self._store.generation:
-            changes.positions |= {
-                (i.name, k): at for i in self.intakes for k, at in i.positions.items()
-            }
-            changes.checkpoint, self._timer = None, RevisionTimer()
+            self._fill_new_store()
         try:
             changed = self._store.commit(changes, self.clock.latest_s())
         except StoreError as error:
@@ -156,8 +157,6 @@ class Station:
         self._errors.pop("store_failed", None)
         self._generation = self._store.generation
         changes.clear()
-        for intake in self.intakes:
-            intake.has_unsaved_samples = False
         self.commits += bool(changed)
         self._revised += len(changed) * bool(self._rerun)
         day_s = max((day_of(message.time_s) for message in changed), default=-inf)
@@ -187,6 +186,13 @@ class Station:
         for intake in self.intakes:
             intake.stop()
 
+    def _fill_new_store(self) -> None:
+        """The old one was corrupt, so the live pipeline's state stands in for the lost samples."""
+        for intake in self.intakes:
+            self._changes.positions |= {(intake.name, k): at for k, at in intake.positions.items()}
+        self._timer, self._rerun, state = RevisionTimer(), None, self.pipeline.state
+        self._changes.checkpoint = self.pipeline.newest_s() - DAY_S, checkpoints.packed(state)
+
     def _save_after_s(self) -> float:
         changes = self._changes
         if self.cannot_store:
@@ -194,9 +200,17 @@ class Station:
         is_much = sum(len(block) for _, block in changes.samples) > _MOST_UNSAVED_RECORDS
         if changes.messages or is_much or self._generation != self._store.generation:
             return 0
-        return (
-            PORT_SAVE_S if any(each.has_unsaved_samples for each in self.intakes) else _IDLE_SAVE_S
-        )
+        return _IDLE_SAVE_S
+
+    def _save_ports(self) -> None:
+        """Their samples cannot be read again. Those from files wait, to spare the disk."""
+        if time.monotonic() - self._ports_saved_at < PORT_SAVE_S or self.cannot_store:
+            return
+        self._ports_saved_at, samples = time.monotonic(), self._changes.samples
+        if from_ports := [each for each in samples if each[0] in self._ports]:
+            with suppress(StoreError):  # the next whole save reports it
+                self._store.commit(Changes(samples=from_ports))
+                samples[:] = [each for each in samples if each[0] not in self._ports]
 
     def _keep(self, output: Output) -> None:
         self._changes.inputs += output.inputs

@@ -174,6 +174,10 @@ class Pipeline:
             pair = self._models_for(past[-1].frequency_ghz) if past else pair
         return [pair.profile, pair.spectrum, *filter(None, self._scheduled.values())]
 
+    def newest_s(self) -> float:
+        """Of any product."""
+        return max(self.state.schedule.published_s.values(), default=0.0)
+
     def published_s(self, product: str) -> float:
         return self.state.schedule.published_s.get(product, -inf)
 

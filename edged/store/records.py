@@ -8,6 +8,7 @@ import sqlite3
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from math import inf
 
 import numpy as np
@@ -19,7 +20,7 @@ from edged_drivers.samples import Forecast
 
 INPUTS = ""  # the source of steps, means, delays and runs; no instrument has this name
 KEPT_APART = "\t"  # before an instrument's name: its records that contradict the others
-ROW_S = 1200
+ROW_S = 600
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +79,10 @@ def between(
         first, last = np.searchsorted(block.time_s, [start_s, end_s])
         if first < last and not name.startswith(KEPT_APART):
             blocks.append((name, block if last - first == len(block) else block[first:last]))
-    return blocks
+    runs = (
+        list(run) for _, run in groupby(blocks, lambda b: (b[0], b[1].kind, axes_checksum(b[1])))
+    )
+    return [(run[0][0], run[0][1].join([block for _, block in run])) for run in runs]
 
 
 def next_start_s(db: sqlite3.Connection, time_s: float) -> float:

@@ -56,7 +56,6 @@ class Intake:
         positions: Mapping[str, str],
     ) -> None:
         self.name = instrument.name
-        self.has_unsaved_samples = False  # from a port, which cannot be read again
         self.has_unfit_files = False
         self.live_stamp_s: float | None = None  # of a fresh record, to set beside the clock
         self.arrivals = Arrivals(self.name, Samples(station.store), station.changes.samples)
@@ -64,9 +63,8 @@ class Intake:
         self._timing, self._kind = state.timing, instrument.driver.kinds[0]
         self._condition = Condition(instrument, self._clock, state.timing, state.delivered_s)
         self._positions = dict(positions)  # of what the pipeline has been given
-        if self._clock.is_set and is_ahead(
-            positions, self._clock.now_s()
-        ):  # the last run's was wrong
+        # The last run's clock may have been wrong.
+        if self._clock.is_set and is_ahead(positions, self._clock.now_s()):
             self._rewind()
         self._new_worker = partial(
             Worker, instrument, station.config, clock=self._clock, wake=station.wake
@@ -149,16 +147,12 @@ class Intake:
         first_s, stamp_s = float(own[0].time_s[0]), max(float(b.time_s[-1]) for b in own)
         newest_s = self._station.pipeline().streams.newest_from_s(self.name, self._kind)
         is_fresh = is_last and stamp_s > newest_s
-        is_set_back = is_last and self._is_caught_up and abs(stamp_s - self._clock.pc_s()) < AGREE_S
-        if (is_fresh and self._is_caught_up) or is_set_back or stamp_s > latest_s:
+        agrees_with_pc = is_last and abs(stamp_s - self._clock.pc_s()) < AGREE_S
+        if (self._is_caught_up and (is_fresh or agrees_with_pc)) or stamp_s > latest_s:
             self._condition.offsets_s.append(stamp_s - now_s)
             self.live_stamp_s = stamp_s
-        if (
-            is_fresh
-            and stamp_s <= latest_s
-            and self._kind != ZenithDelay.kind
-            and self._clock.is_trusted
-        ):
+        should_be_prompt = self._kind != ZenithDelay.kind and self._clock.is_trusted
+        if is_fresh and should_be_prompt and stamp_s <= latest_s:
             allowed_s = self._instrument.settings.wait_s or 0
             if self._timing.note_lag(first_s, stamp_s, now_s, allowed_s):
                 start_s, end_s = self._timing.doubted_s[-1]
@@ -189,7 +183,6 @@ class Intake:
         station.changes.samples.append((self.name, new))
         station.note_new(first_s, first_s < closed_s)
         counts["late"] += int((new.time_s < closed_s).sum())
-        self.has_unsaved_samples |= self._worker.is_port
         pipeline.add(self.name, new)
 
     def _note_pace(self, new: Block, pipeline: Pipeline, late_by_s: float) -> None:
