@@ -1,6 +1,7 @@
 import importlib.util
 import json
 from datetime import UTC, datetime
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -332,3 +333,9 @@ def test_a_real_model_file_of_cloudnet():
     assert np.isnan(level(runs, 975, 12)).all()  # the ground is at 967 hPa
     with pytest.raises(DriverError, match="km from the station"):
         CLOUDNET_MODEL.decode(data, HERE)
+
+
+def test_the_manuals_table_is_read():
+    page = (Path(__file__).parents[2] / "docs/analysis.md").read_text()
+    runs = decode(page.partition("```csv\n")[2].partition("```")[0].encode())
+    assert level(runs, 700, 6) == [-17, 24, 2970]
