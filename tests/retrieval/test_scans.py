@@ -113,11 +113,14 @@ def one_wrong_zenith_view(tb_k):
 def test_a_faulty_scan_leaves_the_profile_between_the_zeniths_and_the_sound_scans(day, spoil):
     steps = day.steps[:40]
     spoil(tb_k := steps.scan_tb_k.copy())
-    faulty_k, *bounds_k = (
-        retrieved(replace(steps, scan_tb_k=each)).profiles.outputs["temperature_k"][-1, :20]
+    faulty, *others = (
+        retrieved(replace(steps, scan_tb_k=each)).profiles.estimate
         for each in (tb_k, steps.scan_tb_k, np.nan * tb_k)
     )
-    assert faulty_k == pytest.approx(faulty_k.clip(*np.sort(bounds_k, axis=0)), abs=0.4)
+    lowest = np.s_[-1, :20]
+    bounds_k = np.sort([each.mean[lowest] for each in others], axis=0)
+    outside_k = faulty.mean[lowest] - faulty.mean[lowest].clip(*bounds_k)
+    assert (abs(outside_k) < faulty.sd[lowest]).all()
 
 
 def test_scans_in_rain_are_not_used(day):
