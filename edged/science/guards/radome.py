@@ -24,6 +24,7 @@ PATIENCE_S = 2 * 3600  # then small changes are no film: the instrument may have
 LONGEST_FILM_S = 24 * 3600  # wet snow can lie for long
 
 FILM_G_M2 = 30  # as cloud, this would be opaque in the infrared
+FILM_SD = 1.5  # matters for a radiometer that measures liquid poorly
 FILM_STEPS = 3  # with few samples, a small cloud can pass between those of two instruments
 
 
@@ -82,11 +83,14 @@ def follow_dew(
     time_s: Floats,
     samples: Integers,
     liquid_g_m2: Floats,
+    liquid_sd_g_m2: Floats,
     restless: Booleans,
     sky: Testimony,
 ) -> Dew:
     """Cloud that comes later hides a film and does not dry it, so see `has_dew`."""
-    denied = (sky.cold_sky & (liquid_g_m2 > FILM_G_M2)) | sky.no_echo
+    denied = (
+        sky.cold_sky & (liquid_g_m2 > np.fmax(FILM_G_M2, FILM_SD * liquid_sd_g_m2))
+    ) | sky.no_echo
     weight = np.where(samples < FEW_SAMPLES, 1, FILM_STEPS)
     still = denied & ~restless
     denials = tally(last.denials if last else None, still * weight, (samples > 0) & ~still)

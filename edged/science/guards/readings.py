@@ -40,7 +40,9 @@ def implausible(inputs: Floats, altitude_m: float, ranges: Ranges) -> Booleans:
     limits_hpa = np.add(standard_pressure_hpa(altitude_m), PRESSURE_DEPARTURE_HPA)
     lowest, highest = np.array([*limits_k, limits_hpa, (0, np.inf), (DRIEST_PERCENT, np.inf)]).T
     found = (inputs < lowest) | (inputs > highest)
-    found[CHANNELS] &= found[CHANNELS].sum(axis=1, keepdims=True) <= MOST_FAULTS
+    found[CHANNELS] &= found[CHANNELS].sum(axis=1, keepdims=True) <= min(
+        MOST_FAULTS, len(limits_k) // 4
+    )
     return np.asarray(found)
 
 

@@ -55,7 +55,9 @@ def follow(
         residual_k=residual_k,
         sd_k=outputs["sd"][CHANNELS],
     )
-    dew = radome.follow_dew(past, steps.time_s, steps.samples, liquid_g_m2, restless, sky)
+    dew = radome.follow_dew(
+        past, steps.time_s, steps.samples, liquid_g_m2, outputs["lwp_sd_g_m2"], restless, sky
+    )
     wet = drying.drying | radome.has_dew(dew, steps.time_s)
     columns = vars(course) | vars(seen) | vars(clear) | vars(drying) | vars(dew)
     return Water(**columns | {"is_clear": clear.is_clear & ~wet}, wet=wet)
