@@ -16,7 +16,9 @@ _RPG_FILTER_GHZ = {54.94: 0.23, 56.66: 0.6, 57.3: 1.0, 58.0: 2.0}  # Rose et al.
 
 # One standard deviation of each error that all of a window's scans share.
 _TILT_DEG = 0.5
-_ABSORPTION_SHARE = 0.03  # of each channel: the line model, and the filter's shape
+# Of each channel: the line model, the filter and the gain. It is about 1 K at 54.94 GHz, where
+# real instruments are that far off, and a smaller share would move the profile aloft.
+_ABSORPTION_SHARE = 0.08
 _CLOUD_G_M2 = 150
 _LASTING_K = 0.1  # of each view in each channel
 _UNEVEN_AIR_K = 0.1  # of each view in all channels

@@ -108,7 +108,7 @@ def in_windows(found: Views, wanted: Booleans) -> WindowViews:
         zenith_k=mean(found.zenith_k)[0],
         rise_k=rise_k,
         scans=scans,
-        blocked=(found.blocked[rows] & exists[..., None]).any(axis=0),
+        blocked=np.asarray((found.blocked[rows] & exists[..., None]).any(axis=0)),
     )
 
 
