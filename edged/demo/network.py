@@ -22,8 +22,9 @@ from edged_drivers.simulation.station import Plan, Station
 from edged_drivers.simulation.weather import HOUR_S, Scenario
 
 _PACE = 120  # of all stations together, as a multiple of real time
+_MESSAGES_PER_S = 300  # of all stations together; the embedded broker is slow
 _INSTRUMENTS = ("radiometer=rpg", "radar=yccr")
-_FAULTS = {2: "radar:unplug@2m", 4: "radiometer:drift"}  # by the station's number
+_UNPLUGGED = "site-02"  # its radar
 _STOPPED = "site-03"  # once it has sent its history
 
 
@@ -45,8 +46,9 @@ def run_network(count: int, is_over: Callable[[], bool]) -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="edged-demo-")))
         port = stack.enter_context(embedded_broker())
+        mqtt = mqtt_table(port, _MESSAGES_PER_S / count)
         tables = {"network": {"data_dir": folder / "network"}, "page": {"port": 0}}
-        network = Network(NetworkConfig.model_validate(tables | {"mqtt": mqtt_table(port)}))
+        network = Network(NetworkConfig.model_validate(tables | {"mqtt": mqtt}))
         services = [stack.enter_context(running(network))]
         while not network.is_receiving and not services[0].done():
             time.sleep(0.05)
@@ -61,7 +63,7 @@ def run_network(count: int, is_over: Callable[[], bool]) -> None:
             if (number := len(stations) + 1) <= count:
                 own = folder / f"site-{number:02}"
                 stations.append(stack.enter_context(closing(_station(number, count, own))))
-                daemons[own.name] = daemon_of(stations[-1], own.name, own, port)
+                daemons[own.name] = daemon_of(stations[-1], own.name, own, mqtt)
                 services.append(stack.enter_context(running(daemons[own.name])))
             for station in stations:
                 station.tick()
@@ -87,11 +89,11 @@ def _station(number: int, count: int, folder: Path) -> Station:
         weather=_Elsewhere((number - 1) * HOUR_S),
         start_s=START_S,
         speed=_PACE // count,
-        history_s=min(6, 40 / count) * HOUR_S,  # so that many stations start soon too
+        history_s=min(4, 24 / count) * HOUR_S,  # so that many stations start soon too
     )
     station = Station(plan, folder)
-    if number in _FAULTS:
-        station.order(_FAULTS[number])
+    if folder.name == _UNPLUGGED:
+        station.order("radar:unplug@2m")
     return station
 
 

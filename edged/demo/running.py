@@ -21,13 +21,13 @@ class Service(Protocol):
     def stop(self) -> None: ...
 
 
-def mqtt_table(port: int) -> dict[str, object]:
-    return {"host": HOST, "port": port, "protocol": "3.1.1", "messages_per_s": 1000}
+def mqtt_table(port: int, messages_per_s: float = 1000) -> dict[str, object]:
+    return {"host": HOST, "port": port, "protocol": "3.1.1", "messages_per_s": messages_per_s}
 
 
-def daemon_of(station: Station, station_id: str, folder: Path, port: int) -> Daemon:
+def daemon_of(station: Station, station_id: str, folder: Path, mqtt: dict[str, object]) -> Daemon:
     path = folder / "station.toml"
-    path.write_text(station.configuration(mqtt_table(port), station_id), encoding="utf-8")
+    path.write_text(station.configuration(mqtt, station_id), encoding="utf-8")
     return Daemon(load_config(path))
 
 

@@ -12,7 +12,7 @@ from rich.live import Live
 
 from edged.demo.broker import HOST, Message, embedded_broker, subscription
 from edged.demo.lines import line
-from edged.demo.running import START_S, daemon_of, running
+from edged.demo.running import START_S, daemon_of, mqtt_table, running
 from edged.demo.screen import PROFILE, Screen
 from edged.errors import EdgedError
 from edged_drivers.simulation.instruments import Spec
@@ -86,7 +86,7 @@ def run(is_over: Callable[[], bool]) -> None:
         port = stack.enter_context(embedded_broker())
         arrived = stack.enter_context(subscription(port, "edged/demo/#"))
         station = stack.enter_context(closing(Station(plan, folder)))
-        daemon = stack.enter_context(running(daemon_of(station, "demo", folder, port)))
+        daemon = stack.enter_context(running(daemon_of(station, "demo", folder, mqtt_table(port))))
         viewer = _Viewer(stack, port)
         give_up_at = time.monotonic() + _FIRST_PROFILE_S
         while not is_over() and (viewer.usable or time.monotonic() < give_up_at):
