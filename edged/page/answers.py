@@ -25,6 +25,7 @@ POLL_S = 10
 SIMULATED_POLL_S = 1  # where time runs fast
 _LARGEST = 2**33  # as a time, the year 2242
 _MOST_NEWS = 5000
+_CALIBRATION_DAYS = 30
 
 
 class BadRequest(Exception):
@@ -89,6 +90,13 @@ class Answers:
             end_s = _end_s(query, history)
         changed = [m for m in changed if _start_s(products[m.product], end_s) < m.time_s <= end_s]
         return self._body(changed, cursor, [])
+
+    def calibration(self, query: Query) -> Iterator[bytes]:
+        """The month up to `end_s`. It is asked for apart, as it may open many archive files."""
+        with History(self.data_dir, self.identity) as history:
+            end_s = _end_s(query, history)
+            found = history.messages("calibration", end_s - _CALIBRATION_DAYS * DAY_S, end_s)
+        return self._body(found, None, [])
 
     def _body(
         self, messages: Iterable[Message], cursor: int | None, problems: list[str]

@@ -51,7 +51,7 @@ class App(Bottle):  # type: ignore[misc]
             return getattr(answers(**wildcards), question)(request.query)
 
         self.add_files(prefix, __package__)
-        for question in ("station", "period", "news"):
+        for question in ("station", "period", "news", "calibration"):
             self.add(f"{prefix}api/{question}", "application/json", partial(ask, question))
 
 

@@ -65,6 +65,16 @@ def test_a_period_comes_from_the_archive_and_the_store_and_news_only_once(config
     assert json.loads(get(page, "/api/news?after=99999").body)["cursor"] is None
 
 
+def test_the_calibration_reaches_back_a_month(config, page):
+    old, *month = (
+        {"calibration": every_product(step_times(40, 40, DAY_S - days * 86_400))["calibration"]}
+        for days in (31, 29, 0)
+    )
+    for made in (old, *month):
+        made_up.store(config, made)
+    assert served(page, "/api/calibration") == sent(*month)
+
+
 def test_a_damaged_archive_file_is_named_and_the_store_is_still_shown(config, page):
     made = every_product(step_times(1, 3))
     made_up.store(config, made)
