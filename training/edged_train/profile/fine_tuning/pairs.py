@@ -13,6 +13,7 @@ from edged.retrieval.retrieval import spectrum_model
 from edged.science.atmosphere import LEVELS
 from edged.science.flags import Flag
 from edged.science.guards import MEMORY_S, SPOILING, CheckedSteps, check
+from edged.science.guards.readings import CHANNELS
 from edged.science.radiance import brightness_k
 from edged.science.site import Site
 from edged.science.steps import RADAR_LAYERS, STEP_S, WINDOW_S, Steps
@@ -58,10 +59,12 @@ def around_launches(blocks: Iterable[Steps], ascents: Ascents) -> Steps:
 
 
 def guarded(steps: Steps, spectrum: Model, site: Site, bias_k: Floats) -> CheckedSteps:
-    """As the daemon would check them with a model that knows this bias."""
+    """As the daemon would check them with a model that knows this bias, which stays in them."""
     corrected = replace(steps, tb_k=(steps.tb_k - bias_k).astype(np.float32))
     checked = check(None, corrected, spectrum_model(spectrum), site.altitude_m)
-    return replace(checked, tb_k=steps.tb_k)
+    believed = checked.believed.copy()
+    believed[CHANNELS] += bias_k
+    return replace(checked, tb_k=steps.tb_k, believed=believed)
 
 
 def match(steps: CheckedSteps, ascents: Ascents) -> tuple[Pairs, Counter[str]]:
