@@ -75,7 +75,7 @@ def widening(excess: Floats, height_m: Floats) -> Floats:
     # A smooth error in one band hardly shows, so either band casts doubt on both quantities.
     share = ((excess.max(axis=1) - _WIDENS) / (_NAMED - _WIDENS)).clip(0, 1)
     aloft = (_WIDEST - 1) * (height_m / _FULL_ABOVE_M).clip(max=1)
-    return (1 + np.outer(share, np.tile(aloft, 2))).astype(np.float32)
+    return np.asarray(1 + np.outer(share, np.tile(aloft, 2)), np.float32)
 
 
 def is_biased(excess: Floats) -> Booleans:

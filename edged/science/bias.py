@@ -108,6 +108,7 @@ class _Fit:
         design = np.concatenate([np.tile(steady, (len(slopes), 1, 1)), slopes], axis=2)
         design *= ~is_missing[..., None]
         measured, weighted = np.nan_to_num(measured), self._precision @ design
+        information, pull = design.mT @ weighted, (measured[:, None] @ weighted)[:, 0]
 
         usual = np.interp(ghz, *_USUAL_BIAS_K) ** 2
         band = np.digitize(ghz, (40, 70))
@@ -119,10 +120,8 @@ class _Fit:
             channels = np.diag(variance) + np.outer(like_vapour_k, like_vapour_k)
             gnss = np.full((1, 1), _COLUMN_BIAS_KG_M2**2)
             prior = _covariance(channels, gnss, _STEADY_SHARE * _LASTING, _LASTING)
-            left = (weighted * weight[:, None, None]).reshape(measured.size, -1).T
-            information = left @ design.reshape(measured.size, -1) + np.linalg.inv(prior)
-            covariance = np.linalg.inv(information)
-            self.solution = covariance @ (left @ measured.ravel())
+            covariance = np.linalg.inv(np.tensordot(weight, information, 1) + np.linalg.inv(prior))
+            self.solution = covariance @ (weight @ pull)
             self.sd = np.sqrt(covariance.diagonal())
             self._residual = measured - design @ self.solution
             seen = (self.solution**2 + self.sd**2)[: len(ghz)]
