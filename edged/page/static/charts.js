@@ -5,6 +5,8 @@ import { DAY_S, clock, element, number, shortDate } from "./text.js";
 export const INK = "#17232e";
 export const MOIST = "#037995";
 export const WARM = "#c2413b";
+export const FREEZING = "#35d0f2";
+export const INVERSION = "#3ddc6f";
 
 const FONT = `12px ${getComputedStyle(document.documentElement).fontFamily}`;
 const AXIS = {
@@ -33,6 +35,8 @@ export const TIME_AXIS = {
   incrs: [900, 1800, 3600, 7200, 10800, 21600, 43200],
   values: (_plot, ticks) => ticks.map((tick) => (tick % DAY_S ? clock(tick) : shortDate(tick))),
 };
+
+export const DAY_AXIS = { ...TIME_AXIS, incrs: [1, 2, 5, 10].map((days) => days * DAY_S) };
 
 // A uPlot that fills a new box in `parent`, and follows that box's size.
 export function chart(parent, options) {
@@ -84,6 +88,26 @@ export function inside(plot, draw) {
   ctx.clip();
   draw(ctx, bbox);
   ctx.restore();
+}
+
+// A line through [x, y] points in the units of the axes. It breaks where y is null.
+export function paintLine(plot, points, colour, { dash = [], width = 2, dots = false } = {}) {
+  const [line, marks] = [new Path2D(), new Path2D()];
+  points.forEach(([x, y], at) => {
+    if (y == null) return;
+    const place = [plot.valToPos(x, "x", true), plot.valToPos(y, "y", true)];
+    if (plot.scales.x.ori) place.reverse();
+    line[points[at - 1]?.[1] == null ? "moveTo" : "lineTo"](...place);
+    marks.moveTo(...place);
+    marks.arc(...place, 2.5 * devicePixelRatio, 0, 2 * Math.PI);
+  });
+  inside(plot, (context) => {
+    context.strokeStyle = context.fillStyle = colour;
+    context.lineWidth = width * devicePixelRatio;
+    context.setLineDash(dash.map((length) => length * devicePixelRatio));
+    context.stroke(line);
+    if (dots) context.fill(marks);
+  });
 }
 
 // Equal classes from `low` to `high`, coloured along a list of "#rrggbb".

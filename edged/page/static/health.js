@@ -1,72 +1,109 @@
 // The health of the station now, whichever day is on show.
 
-import { byId, duration, element, moment, number, seconds, sentence } from "./text.js";
+import {
+  byId,
+  counted,
+  duration,
+  element,
+  fill,
+  moment,
+  number,
+  seconds,
+  sentence,
+  tableParts,
+} from "./text.js";
 
 const TONES = { ok: "good", connected: "good", starting: "doubt", silent: "doubt" };
-const COUNTS = ["damaged", "late", "repeated", "mistimed", "errors"];
+const COUNTS = ["damaged", "late", "repeated", "mistimed"];
 
-export function showVerdict(text, tone) {
-  Object.assign(byId("verdict"), { textContent: text, className: `pill ${tone}` });
-}
+const when = (time) => moment(seconds(time));
 
-export function showHealth(status) {
+// `staleVerdict` says why the status is only the last that is known, if it is.
+export function showHealth(status, staleVerdict) {
+  const [text, tone] = staleVerdict ? [staleVerdict, "bad"] : verdict(status);
+  fill(byId("verdict"), element("span", { className: `pill ${tone}` }, text));
   byId("health").hidden = !status;
-  if (!status) return showVerdict("Starting", "doubt");
-  const count = status.problems.length;
-  if (status.maintenance.active) showVerdict("Maintenance", "doubt");
-  else if (status.healthy) showVerdict("Healthy", "good");
-  else showVerdict(`${count} problem${count === 1 ? "" : "s"}`, "bad");
-  const headings = ["Link", "State", "Latest", "Details"].map((text) => element("th", {}, text));
-  const rows = Object.entries(status.instruments).map(([name, instrument]) =>
-    instrumentRow(name, instrument),
-  );
-  byId("health").replaceChildren(
-    element("h2", {}, "Station health ", element("time", {}, moment(seconds(status.time)))),
-    ...(count
-      ? [element("ul", {}, ...status.problems.map((problem) => element("li", {}, problem)))]
-      : []),
-    element(
-      "table",
-      {},
-      element("thead", {}, element("tr", {}, ...headings)),
-      element("tbody", {}, ...rows, brokerRow(status.broker)),
-    ),
+  if (!status) return;
+  const rows = [
+    ...Object.entries(status.instruments).map(([name, one]) => instrumentRow(name, one)),
+    brokerRow(status.broker),
+  ].map(({ name, kind, state, latest, details }) => [
+    [element("b", {}, name), " ", element("small", {}, kind)],
+    pill(state, staleVerdict),
+    latest,
+    details.filter(Boolean).map((detail) => element("div", {}, detail)),
+  ]);
+  const title = staleVerdict ? "Last known health " : "Station health ";
+  fill(
+    byId("health"),
+    element("h2", {}, title, element("time", {}, when(status.time))),
+    element("ul", {}, ...problemsOf(status).map(problemItem)),
+    element("table", {}, ...tableParts(["Link", "State", "Latest", "Details"], rows)),
     element("p", { className: "note" }, footnote(status)),
   );
 }
 
-function row(name, kind, state, latest, details) {
-  const pill = element(
-    "span",
-    { className: `pill ${TONES[state] ?? "bad"}` },
-    state === "ok" ? "OK" : sentence(state),
-  );
-  return element(
-    "tr",
-    {},
-    element("th", {}, element("b", {}, name), " ", element("small", {}, kind)),
-    ...[pill, latest, details.filter(Boolean).join(" · ")].map((content) =>
-      element("td", {}, content),
-    ),
-  );
+// Release 0.1.0 has the words alone.
+const problemsOf = (status) =>
+  status.problem_details ?? status.problems.map((text) => ({ text, severity: "critical" }));
+
+function verdict(status) {
+  if (!status) return ["No status yet", "doubt"];
+  if (status.maintenance.active) return ["Maintenance", "doubt"];
+  const problems = problemsOf(status);
+  if (!problems.length) return ["Healthy", "good"];
+  return problems.some(({ severity }) => severity === "critical")
+    ? [counted(problems.length, "problem"), "bad"]
+    : [counted(problems.length, "warning"), "doubt"];
+}
+
+function problemItem({ text, severity, code, start, advice }) {
+  const more = code && `${sentence(severity)}, since ${when(start)}. ${advice} (${code})`;
+  return element("li", { className: severity }, element("b", {}, text), element("small", {}, more));
+}
+
+function pill(state, isStale) {
+  const word = state === "ok" ? "OK" : state;
+  return isStale
+    ? element("span", { className: "pill" }, `Was ${word}`)
+    : element("span", { className: `pill ${TONES[state] ?? "bad"}` }, sentence(word));
 }
 
 function instrumentRow(name, instrument) {
-  const latest = instrument.last_time ? moment(seconds(instrument.last_time)) : "Nothing yet";
-  const age = instrument.age_s == null ? "" : `, received ${duration(instrument.age_s)} ago`;
-  return row(name, instrument.driver, instrument.state, latest + age, [
-    `${instrument.records.toLocaleString("en")} record${instrument.records === 1 ? "" : "s"}`,
+  const { kind, driver, state, last_time: time, age_s: ageS } = instrument;
+  const counts = [
+    counted(instrument.records, "record"),
     ...COUNTS.map((key) => instrument[key] && `${instrument[key]} ${key}`),
-    instrument.last_error,
-  ]);
+    instrument.errors && counted(instrument.errors, "error"),
+  ];
+  return {
+    name,
+    kind: [...new Set([kind, driver])].filter((word) => word && word !== name).join(", "),
+    state,
+    latest: [
+      time ? when(time) : "Nothing yet",
+      ageS != null && `, received ${duration(ageS)} ago`,
+    ].filter(Boolean),
+    details: [counts.filter(Boolean).join(" · "), lastError(instrument)],
+  };
+}
+
+function lastError({ state, last_error: error, last_error_time: time }) {
+  if (!error) return null;
+  const text = `${time ? `on ${when(time)}` : "at an earlier time"}: ${error}`;
+  return state === "ok"
+    ? element("small", {}, `Working now. The last error was ${text}`)
+    : `Last error ${text}`;
 }
 
 function brokerRow({ connected, backlog, oldest_unsent_time: oldest, last_error: error }) {
-  const latest = oldest ? `Unsent since ${moment(seconds(oldest))}` : "Everything is sent";
-  return row("broker", "MQTT", connected ? "connected" : "disconnected", latest, [
-    `${backlog.toLocaleString("en")} waiting`,
-    error,
-  ]);
+  return {
+    name: "broker",
+    kind: "MQTT",
+    state: connected ? "connected" : "disconnected",
+    latest: oldest ? `Unsent since ${when(oldest)}` : "Everything is sent",
+    details: [`${backlog.toLocaleString("en")} waiting`, error],
+  };
 }
 
 function footnote({ disk, clock, maintenance, models, version }) {
@@ -74,7 +111,7 @@ function footnote({ disk, clock, maintenance, models, version }) {
     `Disk: ${disk.full ? "full" : `${number(disk.free_mb / 1000, 1)} GB free`}`,
     !clock.trusted && "The clock is in doubt",
     ...Object.entries(maintenance.days_since).map(
-      ([kind, days]) => `${sentence(kind)} ${number(days)} days ago`,
+      ([kind, days]) => `${sentence(kind)} ${counted(Math.round(days), "day")} ago`,
     ),
     ...Object.entries(models).map(([name, modelVersion]) => `${name}\u00a0${modelVersion}`),
     `edged ${version}`,

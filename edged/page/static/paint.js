@@ -1,13 +1,15 @@
 // The layers of a time-height picture, each painted on the canvas of a chart.
 
-import { INK, inside } from "./charts.js";
+import { INK, inside, paintLine } from "./charts.js";
 import { levelsOf } from "./fields.js";
 import { STEP_S, element } from "./text.js";
 
-const FREEZING = "#35d0f2";
+export const INFRARED = "#ff9d1f";
+const STRIP_PX = 17;
 
 // One column of pixels a step, interpolated in height but never in time.
-export function paintField(plot, { period, startS, endS, topKm }, field, scale) {
+export function paintField(plot, { period, startS, endS }, field, scale) {
+  const topKm = plot.scales.y.max;
   const [columns, rows] = [Math.round((endS - startS) / STEP_S), Math.round(plot.bbox.height)];
   if (!scale || rows < 1) return;
   const image = new ImageData(columns, rows);
@@ -54,14 +56,9 @@ export function paintReasons(plot, gaps) {
     const [left, right] = [across(plot, startS), across(plot, endS)];
     if (right - left < 16 * devicePixelRatio) continue;
     inside(plot, (context, box) => {
-      Object.assign(context, {
-        font: plot.axes[0].font[0],
-        textAlign: "center",
-        textBaseline: "middle",
-      });
-      const width = context.measureText(reason).width + 8;
-      context.translate((left + right) / 2, box.top + box.height * 0.4);
-      if (width > right - left) context.rotate(-Math.PI / 2);
+      const isNarrow = labelWidth(plot, reason) > right - left;
+      context.translate((left + right) / 2, box.top + box.height * 0.5);
+      if (isNarrow) context.rotate(-Math.PI / 2);
       Object.assign(context, { fillStyle: INK, strokeStyle: colour, lineJoin: "round" });
       context.lineWidth = 4 * devicePixelRatio;
       context.strokeText(reason, 0, 0);
@@ -70,19 +67,49 @@ export function paintReasons(plot, gaps) {
   }
 }
 
-export function paintFreezingLevel(plot, { period, startS, endS }) {
+// A strip along the top, since the profiles below it still hold.
+export function paintRadarGaps(plot, gaps) {
+  const height = STRIP_PX * devicePixelRatio;
+  for (const { startS, endS, reason, colour } of gaps) {
+    const [left, right] = [across(plot, startS), across(plot, endS)];
+    inside(plot, (context, box) => {
+      context.fillStyle = colour;
+      context.fillRect(left, box.top, Math.max(right - left, 1), height);
+      context.fillStyle = INK;
+      if (labelWidth(plot, reason) <= right - left)
+        context.fillText(reason, (left + right) / 2, box.top + height / 2);
+    });
+  }
+}
+
+// It also sets the font for labels.
+function labelWidth({ ctx, axes }, text) {
+  Object.assign(ctx, { font: axes[0].font[0], textAlign: "center", textBaseline: "middle" });
+  return ctx.measureText(text).width + 4 * devicePixelRatio;
+}
+
+// A height by time, as a line with a dark rim that stands out on any colour. 0 means none.
+export function paintHeight(plot, messages, key, colour) {
+  const points = messages.flatMap((message, at) => {
+    const heightKm = message[key] ? message[key] / 1000 : null;
+    const step = [0.9, 0.1].map((part) => [message.timeS - part * STEP_S, heightKm]);
+    return message.timeS - messages[at - 1]?.timeS > STEP_S ? [[], ...step] : step;
+  });
+  paintLine(plot, points, `${INK}b0`, { width: 3.5 });
+  paintLine(plot, points, colour);
+}
+
+export function paintInfraredBase(plot, messages) {
+  const size = 3 * devicePixelRatio;
   inside(plot, (context) => {
-    context.fillStyle = FREEZING;
-    for (const { timeS, freezing_level_m: heightM } of period.between("stability", startS, endS)) {
-      if (!heightM) continue;
-      const left = across(plot, timeS - STEP_S);
+    context.fillStyle = INFRARED;
+    for (const { timeS, cloud_base_m: baseM } of messages.filter((one) => one.cloud_base_m != null))
       context.fillRect(
-        left,
-        up(plot, heightM) - devicePixelRatio,
-        across(plot, timeS) - left,
-        2 * devicePixelRatio,
+        across(plot, timeS - STEP_S / 2) - size / 2,
+        up(plot, baseM) - size / 2,
+        size,
+        size,
       );
-    }
   });
 }
 

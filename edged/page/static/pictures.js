@@ -1,10 +1,87 @@
-// The charts along time: humidity and temperature by height under the radar's cloud, and the columns.
+// The charts along time: quantities by height, and the columns.
 
-import { ColourScale, MOIST, TIME_AXIS, banded, chart, lineInBand, valueAxis } from "./charts.js";
-import { HUMIDITY, TEMPERATURE, levelsOf, temperatureRange } from "./fields.js";
-import { paintCloud, paintField, paintFreezingLevel, paintGaps, paintReasons } from "./paint.js";
-import { STEP_S, byId, clock, element, number, swatch } from "./text.js";
+import {
+  ColourScale,
+  FREEZING,
+  INVERSION,
+  MOIST,
+  TIME_AXIS,
+  banded,
+  chart,
+  lineInBand,
+  valueAxis,
+} from "./charts.js";
+import {
+  HUMIDITY,
+  HUMIDITY_DEPARTURE,
+  LOW_KM,
+  TEMPERATURE,
+  TEMPERATURE_DEPARTURE,
+  atHeight,
+  levelsAt,
+  temperatureRange,
+} from "./fields.js";
+import { NO_RADAR, findGaps } from "./gaps.js";
+import {
+  INFRARED,
+  paintCloud,
+  paintField,
+  paintGaps,
+  paintHeight,
+  paintInfraredBase,
+  paintRadarGaps,
+  paintReasons,
+} from "./paint.js";
+import { STEP_S, byId, clock, element, fill, fillKey, number, signed, swatch } from "./text.js";
+import { isMeasured } from "./view.js";
 
+const MIXING = "#ffffff";
+const COLDER_TO_WARMER = ["#1c4f9c", "#7fb0dc", "#f4f1ec", "#f0a07e", "#a81f2b"];
+const DRIER_TO_MOISTER = ["#80490b", "#d9b56e", "#f4f1ec", "#73c0b4", "#02615a"];
+const BRIDGED_S = 4 * STEP_S; // a radiometer's scans leave steps empty, which are no gap
+const DRAG_PX = 10;
+
+// `scale(view, topKm)` gives the colours, and `over(plot, view)` paints what lies on the field.
+const PICTURES = [
+  {
+    id: "humidity",
+    field: HUMIDITY,
+    scale: (view) => new ColourScale(view.colours.humidity, 0, 100, 5),
+    over(plot, view) {
+      paintSky(plot, view);
+      paintInfraredBase(plot, view.shown("column"));
+    },
+  },
+  {
+    id: "temperature",
+    field: TEMPERATURE,
+    scale: temperatureScale,
+    over(plot, view) {
+      paintHeight(plot, view.shown("stability"), "freezing_level_m", FREEZING);
+      paintSky(plot, view);
+    },
+  },
+  {
+    id: "low",
+    field: TEMPERATURE,
+    topKm: LOW_KM,
+    scale: temperatureScale,
+    over(plot, view) {
+      paintHeight(plot, view.shown("boundary_layer"), "mixing_height_m", MIXING);
+      paintHeight(plot, view.shown("boundary_layer"), "surface_inversion_top_m", INVERSION);
+    },
+  },
+  {
+    id: "temperature-departure",
+    field: TEMPERATURE_DEPARTURE,
+    scale: () => new ColourScale(COLDER_TO_WARMER, -4, 4, 0.5),
+  },
+  {
+    id: "humidity-departure",
+    field: HUMIDITY_DEPARTURE,
+    scale: () => new ColourScale(DRIER_TO_MOISTER, -40, 40, 5),
+  },
+];
 const COLUMNS = [
   { id: "vapour", key: "iwv_kg_m2", sdKey: "iwv_sd_kg_m2", unit: "kg/m²", colour: MOIST, least: 4 },
   {
@@ -16,99 +93,141 @@ const COLUMNS = [
     least: 100,
   },
 ];
-const BRIDGED_S = 4 * STEP_S; // a radiometer's scans leave steps empty, which are no gap
 
-// `view` is {period, startS, endS, topKm, gaps, colours}. `point(timeS, pin)` reports the pointer.
+// `pin(timeS, heightM)` is told of each point that the reader chooses.
 export class Pictures {
-  constructor(view, point) {
+  constructor(view, pin) {
     this.view = view;
-    this.point = point;
-    this.scales = {};
-    this.plots = [];
-    for (const field of [HUMIDITY, TEMPERATURE]) this.addPicture(field);
-    this.columns = COLUMNS.map((column) => this.addColumn(column));
-  }
-
-  add(id, yLabel, yRange, options) {
-    const { view } = this;
-    const plot = chart(byId(id), {
-      scales: { x: { time: false, range: () => [view.startS, view.endS] }, y: { range: yRange } },
-      axes: [TIME_AXIS, valueAxis(yLabel)],
-      ...options,
-    });
-    plot.over.append(element("div", { className: "marker" }));
-    const timeS = (event) => Math.ceil(plot.posToVal(event.offsetX, "x") / STEP_S) * STEP_S;
-    plot.over.onpointermove = (event) => this.point(timeS(event), event.pointerType === "touch");
-    plot.over.onclick = (event) => this.point(timeS(event), true);
-    plot.over.onpointerleave = () => this.point(null, false);
-    this.plots.push(plot);
-    return plot;
-  }
-
-  addPicture(field) {
-    const { view } = this;
-    const draw = (plot) => {
-      paintField(plot, view, field, this.scales[field.id]);
-      paintGaps(plot, view.gaps, 1);
-      if (field === TEMPERATURE) paintFreezingLevel(plot, view);
-      paintCloud(plot, view);
-      paintReasons(plot, view.gaps);
-    };
-    const plot = this.add(field.id, "Height (km)", () => [0, view.topKm], {
-      hooks: { draw: [draw] },
-    });
-    const readout = byId(field.id).querySelector("output");
-    plot.over.addEventListener("pointerleave", () => (readout.value = ""));
-    plot.over.addEventListener("pointermove", (event) => {
-      const timeS = Math.ceil(plot.posToVal(event.offsetX, "x") / STEP_S) * STEP_S;
-      readout.value = readOut(
-        view.period.at(field.product, timeS),
-        field,
-        plot.posToVal(event.offsetY, "y") * 1000,
-      );
-    });
-  }
-
-  addColumn({ id, unit, colour, least }) {
-    const range = (_plot, low, high) => {
-      const margin = Math.max((least - (high - low)) / 2, 0.05 * (high - low));
-      return low == null ? [0, least] : [Math.max(low - margin, Math.min(low, 0)), high + margin];
-    };
-    const hooks = { drawClear: [(plot) => paintGaps(plot, this.view.gaps, 0.45)] };
-    return this.add(id, unit, range, { ...lineInBand(colour, 1.25), hooks });
+    this.pictures = PICTURES.map((picture) => new Picture(view, pin, picture));
+    this.columns = COLUMNS.map((column) => columnChart(view, pin, column));
   }
 
   show() {
-    const { period, startS, endS, colours } = this.view;
-    this.scales.humidity = new ColourScale(colours.humidity, 0, 100, 5);
-    this.scales.temperature = temperatureScale(this.view);
-    [HUMIDITY, TEMPERATURE].forEach((field, at) => {
-      byId(field.id)
-        .querySelector(".scale")
-        .replaceChildren(...this.scales[field.id].legend(field.unit));
-      this.plots[at].setData([
-        [startS, endS],
-        [null, null],
-      ]);
-    });
-    const messages = period.between("column", startS, endS);
+    const { view } = this;
+    byId("humidity").hidden = byId("humidity-departure").hidden = !view.hasHumidity;
+    byId("departures").hidden = !view.period.has("analysis_profile");
+    byId("columns").hidden = !view.period.has("column");
+    for (const picture of this.pictures) picture.show();
+    const messages = view.shown("column").filter(isMeasured);
     COLUMNS.forEach((column, at) => this.columns[at].setData(columnData(messages, column)));
-    showKey(this.view);
+    showKeys(view);
   }
 
-  mark(timeS) {
-    const { startS, endS } = this.view;
-    for (const plot of this.plots) {
-      const marker = plot.over.querySelector(".marker");
-      marker.hidden = timeS == null || timeS <= startS;
-      marker.style.left = `${(100 * (timeS - STEP_S / 2 - startS)) / (endS - startS)}%`;
-    }
+  mark() {
+    for (const picture of this.pictures) picture.mark();
+    for (const plot of this.columns) markTime(plot, this.view);
   }
+}
+
+class Picture {
+  constructor(view, pin, kind) {
+    Object.assign(this, { view, kind, gaps: [] });
+    const draw = (plot) => {
+      paintField(plot, view, kind.field, this.scale);
+      paintGaps(plot, this.gaps, 1);
+      kind.over?.(plot, view);
+      paintReasons(plot, this.gaps);
+    };
+    const plot = timeChart(view, kind.id, "Height (km)", () => [0, this.topKm], {
+      hooks: { draw: [draw] },
+    });
+    const heightAt = ({ offsetY }) => Math.round(plot.posToVal(offsetY, "y") * 100) * 10;
+    onChoice(plot, (event) => pin(timeAt(plot, event), heightAt(event)));
+    plot.over.addEventListener("pointermove", (event) => {
+      if (event.pointerType !== "touch") this.readOut(timeAt(plot, event), heightAt(event));
+    });
+    plot.over.onpointerleave = () => this.mark();
+    this.plot = plot;
+  }
+
+  get topKm() {
+    return this.kind.topKm ?? this.view.topKm;
+  }
+
+  show() {
+    const { view, kind } = this;
+    this.scale = kind.scale(view, this.topKm);
+    this.gaps = kind.field.isDifference ? findGaps(view, kind.field.product) : view.gaps;
+    fill(byId(kind.id).querySelector(".scale"), ...this.scale.legend(kind.field.unit));
+    this.plot.setData([
+      [view.startS, view.endS],
+      [null, null],
+    ]);
+  }
+
+  mark() {
+    const heightM = Math.min(this.view.heightM, this.topKm * 1000);
+    markTime(this.plot, this.view).style.setProperty("--height", `${heightM / this.topKm / 10}%`);
+    if (!this.plot.over.matches(":hover") || this.view.pinnedS != null)
+      this.readOut(this.view.profileS, heightM);
+  }
+
+  readOut(timeS, heightM) {
+    const { id, field } = this.kind;
+    const found = atHeight(levelsAt(this.view.period, field, timeS), heightM);
+    const value = found && (field.isDifference ? signed : number)(found.value, field.decimals);
+    const sd = found?.sd == null ? "" : ` ± ${number(found.sd, field.decimals)}`;
+    const text = found ? `${value}${sd} ${field.unit}` : "no value";
+    fill(
+      byId(id).querySelector("output"),
+      `${clock(timeS)} UTC, ${heightM} m: `,
+      element("b", {}, text),
+    );
+  }
+}
+
+function timeChart(view, id, yLabel, yRange, options) {
+  const plot = chart(byId(id), {
+    scales: { x: { time: false, range: () => [view.startS, view.endS] }, y: { range: yRange } },
+    axes: [TIME_AXIS, valueAxis(yLabel)],
+    ...options,
+  });
+  plot.over.append(element("div", { className: "marker", hidden: true }));
+  return plot;
+}
+
+const timeAt = (plot, { offsetX }) => Math.ceil(plot.posToVal(offsetX, "x") / STEP_S) * STEP_S;
+
+// A click, a tap or a sideways drag chooses. A finger that goes up or down only scrolls.
+function onChoice({ over }, choose) {
+  let [start, isDragging] = [null, false];
+  over.onclick = choose;
+  over.onpointerdown = (event) => {
+    [start, isDragging] = [event, false];
+    over.setPointerCapture(event.pointerId);
+  };
+  over.onlostpointercapture = () => (start = null);
+  over.onpointermove = (event) => {
+    if (!start) return;
+    const [sideways, upright] = ["screenX", "screenY"].map((key) =>
+      Math.abs(event[key] - start[key]),
+    );
+    isDragging ||= sideways > DRAG_PX + 2 * upright;
+    if (isDragging) choose(event);
+  };
+}
+
+function markTime(plot, { pinnedS, startS, endS }) {
+  const marker = plot.over.querySelector(".marker");
+  marker.hidden = pinnedS == null;
+  marker.style.left = `${(100 * (pinnedS - STEP_S / 2 - startS)) / (endS - startS)}%`;
+  return marker;
+}
+
+function columnChart(view, pin, { id, unit, colour, least }) {
+  const range = (_plot, low, high) => {
+    const margin = Math.max((least - (high - low)) / 2, 0.05 * (high - low));
+    return low == null ? [0, least] : [Math.max(low - margin, Math.min(low, 0)), high + margin];
+  };
+  const hooks = { drawClear: [(plot) => paintGaps(plot, view.gaps, 0.45)] };
+  const plot = timeChart(view, id, unit, range, { ...lineInBand(colour, 1.25), hooks });
+  onChoice(plot, (event) => pin(timeAt(plot, event)));
+  return plot;
 }
 
 function columnData(messages, { key, sdKey }) {
   const rows = [];
-  for (const message of messages.filter((one) => !one.quality.flags.includes("too_few_samples"))) {
+  for (const message of messages) {
     if (message.timeS - rows.at(-1)?.timeS > BRIDGED_S)
       rows.push({ timeS: message.timeS - STEP_S });
     rows.push(message);
@@ -120,33 +239,33 @@ function columnData(messages, { key, sdKey }) {
   );
 }
 
-function temperatureScale(view) {
-  const [low, high] = temperatureRange(view);
-  return new ColourScale(
-    view.colours.temperature,
-    low,
-    high,
-    high - low > 60 ? 5 : high - low > 30 ? 2.5 : 1,
+function paintSky(plot, view) {
+  paintCloud(plot, view);
+  paintRadarGaps(plot, view.radarGaps);
+}
+
+function temperatureScale(view, topKm) {
+  const [low, high] = temperatureRange(view, topKm);
+  const step = high - low > 60 ? 5 : high - low > 30 ? 2.5 : 1;
+  return new ColourScale(view.colours.temperature, low, high, step);
+}
+
+function showKeys(view) {
+  const reasons = new Map(view.gaps.map((gap) => [gap.reason, gap.colour]));
+  const hasInfrared = view.shown("column").some((message) => message.cloud_base_m != null);
+  fillKey(
+    "key",
+    view.hasRadar
+      ? [swatch("", "cloud"), "Radar echo, base to top"]
+      : ["No radar, so no cloud layers"],
+    view.radarGaps.length > 0 && [swatch(NO_RADAR), "No radar: cloud unknown"],
+    hasInfrared && [swatch(INFRARED, "dot"), "Infrared cloud base"],
+    view.period.has("stability") && [swatch(FREEZING, "line"), "Freezing level"],
+    ...[...reasons].map(([reason, colour]) => [swatch(colour), reason]),
   );
-}
-
-function readOut(message, field, heightM) {
-  const levels = levelsOf(message, field);
-  if (!levels.length) return "";
-  const distance = (level) => Math.abs(level.heightM - heightM);
-  const near = levels.reduce((best, level) => (distance(level) < distance(best) ? level : best));
-  return `${clock(message.timeS)} UTC, ${near.heightM} m: ${number(near.value, 1)} ± ${number(near.sd, 1)} ${field.unit}`;
-}
-
-function showKey({ period, startS, endS, gaps }) {
-  const item = (sample, text) => element("li", {}, sample, text);
-  const reasons = new Map(gaps.map((gap) => [gap.reason, gap.colour]));
-  const hasRadar = period.between("cloud_layers", startS, endS).length > 0;
-  byId("key").replaceChildren(
-    ...(hasRadar
-      ? [item(element("i", { className: "swatch cloud" }), "Radar echo, base to top")]
-      : []),
-    item(element("i", { className: "swatch freezing" }), "Freezing level"),
-    ...[...reasons].map(([reason, colour]) => item(swatch(colour), reason)),
+  fillKey(
+    "low-key",
+    [swatch(MIXING, "line rimmed"), "Mixing height"],
+    [swatch(INVERSION, "line rimmed"), "Top of the surface inversion"],
   );
 }
