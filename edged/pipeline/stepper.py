@@ -169,13 +169,13 @@ class Stepper:
             state.stepped_s, state.sampled_s = float(ends_s[-1]), max([state.sampled_s, *sampled_s])
 
     def _join(self, steps: Steps) -> Steps:
-        """What the other instruments have comes before what the steps hold already."""
+        """The other instruments fill in what the steps lack, in their order of preference."""
         columns, flags = steps.columns(), steps.flags.copy()
         for follower in FOLLOWERS:
-            for lane in reversed(self._lanes(follower)):
+            for lane in self._lanes(follower):
                 found = _columns_at(follower, lane, steps)
                 flags |= found.pop("flags", 0)
-                columns |= {name: _or_else(values, columns[name]) for name, values in found.items()}
+                columns |= {name: _or_else(columns[name], values) for name, values in found.items()}
         quality = steps.quality_flag.copy()
         quality[flags & Flag.RAIN > 0] |= int(ChannelFlag.RAIN_DETECTED)
         columns |= {"flags": flags, "quality_flag": quality}
