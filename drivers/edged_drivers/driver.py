@@ -103,7 +103,7 @@ Format = StreamFormat | FileFormat
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class Delivery:
     """What one read of a source gave."""
 
     blocks: Sequence[Block] = ()
@@ -118,7 +118,7 @@ class Reading:
 class Source(Protocol):
     """An open link to one instrument. The daemon gives each its own thread."""
 
-    def read(self) -> Reading:
+    def read(self) -> Delivery:
         """A bounded amount, waiting at most about `poll_s` for it.
 
         After OSError or DriverError the daemon closes the source and later opens a new one.

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from edged.science.thermodynamics import absolute_humidity_g_m3
 from edged_drivers.errors import DriverError
 from edged_drivers.soundings import decode_soundings, files, read_soundings
+from edged_drivers.soundings.table import Table
 from tests.support import shared
 
 # One made-up ascent in each text format: 1000 hPa, 20 degC and a dew point of 10 degC at 100 m.
@@ -247,3 +248,8 @@ def test_one_ascent_in_two_formats():
     assert igra.at(igra.temperature_k, heights_m) == pytest.approx(
         csv.at(csv.temperature_k, heights_m), abs=1
     )
+
+
+def test_titles_that_only_look_right_give_an_error_that_names_them():
+    with pytest.raises(DriverError, match="titles lack one of pressure"):
+        Table("²pressure,height\n1,2\n".encode(), ["pressure"])

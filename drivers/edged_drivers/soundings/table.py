@@ -24,7 +24,9 @@ class Table:
 
     def __init__(self, data: bytes, names: Sequence[str]) -> None:
         lines = [unicodedata.normalize("NFKC", line) for line in lines_of(data)]
-        start = next(at for at, line in enumerate(lines) if _is_heading(line, names))
+        start = next((at for at, line in enumerate(lines) if _is_heading(line, names)), None)
+        if start is None:
+            raise DriverError(f"its titles lack one of {', '.join(names)}")
         try:
             heading, *rows = _cells(lines[start:])
         except csv.Error as error:

@@ -15,10 +15,10 @@ from edged_drivers.blocks import Block
 from edged_drivers.driver import (
     HEAD_BYTES,
     Clock,
+    Delivery,
     FileFormat,
     Format,
     Origin,
-    Reading,
     StreamFormat,
 )
 from edged_drivers.errors import Incomplete, PassedOver, plainly
@@ -57,7 +57,7 @@ class _File:
 
 @dataclass
 class _News:
-    """What goes into the next Reading."""
+    """What goes into the next Delivery."""
 
     blocks: list[Block] = field(default_factory=list)
     positions: dict[str, str | None] = field(default_factory=dict)
@@ -103,7 +103,7 @@ class FolderSource:
         """Late files are waiting. `waiting_from_s` leaves them out, so that nobody waits."""
         return self._backlog.waiting_from_s < inf
 
-    def read(self) -> Reading:
+    def read(self) -> Delivery:
         self._news = news = _News()
         if self._queue.waiting_from_s == inf:
             self._tidy()
@@ -114,7 +114,7 @@ class FolderSource:
                     self._read(file)
                 else:  # it has gone meanwhile
                     reader.next_s = inf
-        return Reading(
+        return Delivery(
             blocks=news.blocks,
             waiting_from_s=self._queue.waiting_from_s,
             positions=news.positions,

@@ -11,7 +11,7 @@ from pymodbus.client.base import ModbusBaseSyncClient
 from pymodbus.transport import CommParams
 
 from edged_drivers.blocks import Block
-from edged_drivers.driver import Clock, Reading, Settings
+from edged_drivers.driver import Clock, Delivery, Settings
 from edged_drivers.errors import DriverError
 from edged_drivers.transports.links import Link, open_link
 
@@ -111,12 +111,12 @@ class Poller:
         self._polled_at = -inf
         self._owing: set[int] = set()  # whose answer to an earlier request may still come
 
-    def read(self) -> Reading:
+    def read(self) -> Delivery:
         time.sleep(max(0, self._polled_at + self._poll_s - time.monotonic()))
         self._polled_at = time.monotonic()
         errors: list[tuple[int, DriverError]] = []
         answers = [self._poll(device_id, errors) for device_id in self._requests]
-        return Reading(
+        return Delivery(
             blocks=self._decode(answers, self._clock()),
             damaged=sum(isinstance(error, Garbled) for _, error in errors),
             problems=[f"device {device_id}: {error}" for device_id, error in errors],

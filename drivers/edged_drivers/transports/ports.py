@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from edged_drivers.blocks import Block
-from edged_drivers.driver import Clock, Decoder, Origin, Reading, Source, StreamFormat
+from edged_drivers.driver import Clock, Decoder, Delivery, Origin, Source, StreamFormat
 from edged_drivers.transports.links import Link, open_link
 
 _WAKE_S = 0.5  # how late a poll can be
@@ -50,7 +50,7 @@ class PortSource:
         self._last_stamp_s = -inf
         self._fruitless_bytes = 0
 
-    def read(self) -> Reading:
+    def read(self) -> Delivery:
         deadline = time.monotonic() + self._poll_s
         damaged_before = self._decoder.damaged
         blocks = self._receive()
@@ -60,7 +60,7 @@ class PortSource:
         problems = []
         if damaged and self._fruitless_bytes > _NOISE_BYTES:
             problems = ["bytes arrive but hold no record: check the driver, baud and framing"]
-        return Reading(blocks=blocks, damaged=damaged, problems=problems)
+        return Delivery(blocks=blocks, damaged=damaged, problems=problems)
 
     def close(self) -> None:
         self._link.close()

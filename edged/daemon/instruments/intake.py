@@ -21,7 +21,7 @@ from edged.store.records import KEPT_APART
 from edged.store.samples import Samples
 from edged.store.writer import Changes, Store
 from edged_drivers.blocks import Block
-from edged_drivers.driver import Reading
+from edged_drivers.driver import Delivery
 from edged_drivers.samples import Forecast, ZenithDelay
 from edged_drivers.transports.folder import is_ahead, rewound
 
@@ -121,25 +121,25 @@ class Intake:
         apply_changes(self._positions, positions)
         self._station.changes.positions.update({(self.name, k): at for k, at in positions.items()})
 
-    def _use(self, reading: Reading) -> None:
-        self._condition.counts["damaged"] += reading.damaged
-        for problem in reading.problems:
+    def _use(self, delivery: Delivery) -> None:
+        self._condition.counts["damaged"] += delivery.damaged
+        for problem in delivery.problems:
             self._condition.note_error(problem, lasts=True)
-        is_last = reading.waiting_from_s == inf
-        own = [block for block in reading.blocks if len(block) and block.kind == self._kind]
+        is_last = delivery.waiting_from_s == inf
+        own = [block for block in delivery.blocks if len(block) and block.kind == self._kind]
         if own and self._kind != Forecast.kind and self._set_beside_clock(own, is_last=is_last):
             self.read_again()
             if not self._worker.is_port:
                 return
-        for block in filter(len, reading.blocks):
+        for block in filter(len, delivery.blocks):
             try:
                 self._add(block)
             except Exception as error:  # channels that do not fit, or a driver's malformed block
                 self.has_unfit_files |= isinstance(error, ChannelMismatch)
                 self._condition.note_error(str(error), lasts=True)
-        self._move(reading.positions)
+        self._move(delivery.positions)
         self._is_caught_up = is_last
-        self._station.pipeline().streams.note_read(self.name, reading.waiting_from_s)
+        self._station.pipeline().streams.note_read(self.name, delivery.waiting_from_s)
 
     def _set_beside_clock(self, own: list[Block], *, is_last: bool) -> bool:
         """True if stamps that were ahead are so no longer: then the PC was wrong."""

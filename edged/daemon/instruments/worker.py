@@ -12,7 +12,7 @@ from edged.config import Config, Instrument
 from edged.daemon.clock import StationClock
 from edged.identity import origin_at
 from edged.science.days import DAY_S
-from edged_drivers.driver import Reading, Source
+from edged_drivers.driver import Delivery, Source
 from edged_drivers.errors import plainly
 from edged_drivers.transports.folder import FolderSource
 from edged_drivers.transports.time_jumps import TimeJumpFilter
@@ -60,7 +60,7 @@ class Worker:
         self._instrument, self._config, self._clock, self._wake = instrument, config, clock, wake
         self._positions = dict(positions)
         self._poll_s = instrument.settings.poll_s
-        self._news: queue.Queue[Reading | Failure] = queue.Queue(
+        self._news: queue.Queue[Delivery | Failure] = queue.Queue(
             _PORT_READINGS if self.is_port else 1
         )
         self.source: Source | None = None
@@ -74,7 +74,7 @@ class Worker:
     def is_hung(self) -> bool:
         return time.monotonic() - self._busy_since > self.hung_s
 
-    def take(self) -> list[Reading | Failure]:
+    def take(self) -> list[Delivery | Failure]:
         return [self._news.get() for _ in range(self._news.qsize())]
 
     def stop(self) -> None:
@@ -99,21 +99,21 @@ class Worker:
         jumps = TimeJumpFilter(self._clock.latest_s)
         while not self._stopping.is_set():
             self._busy_since = time.monotonic()
-            reading = source.read()
+            delivery = source.read()
             if self.is_port:  # files are sifted one by one
-                dropped, blocks = jumps.dropped, jumps.sift(reading.blocks)
-                damaged = reading.damaged + jumps.dropped - dropped
-                reading = replace(reading, blocks=blocks, damaged=damaged)
-            apply_changes(self._positions, reading.positions)
-            self._hand_over(reading)
+                dropped, blocks = jumps.dropped, jumps.sift(delivery.blocks)
+                damaged = delivery.damaged + jumps.dropped - dropped
+                delivery = replace(delivery, blocks=blocks, damaged=damaged)
+            apply_changes(self._positions, delivery.positions)
+            self._hand_over(delivery)
             if (
                 isinstance(source, FolderSource)
-                and reading.waiting_from_s == inf
+                and delivery.waiting_from_s == inf
                 and not source.has_backlog
             ):
                 self._stopping.wait(self._poll_s)
 
-    def _hand_over(self, news: Reading | Failure) -> None:
+    def _hand_over(self, news: Delivery | Failure) -> None:
         self._busy_since = inf
         while not self._stopping.is_set():
             with suppress(queue.Full):
