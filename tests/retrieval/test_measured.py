@@ -14,7 +14,7 @@ from edged.retrieval.retrieval import RetrievalState
 from edged.science.flags import Flag
 from edged.science.guards import SPOILING
 from edged.science.guards.radome import has_dew
-from edged.science.inputs import steps_of
+from edged.science.inputs import on_channels, steps_of
 from edged.science.scores import score
 from edged.science.screening.radar import on_common_gates, radar_layers, radar_steps
 from edged.science.site import Site
@@ -177,6 +177,23 @@ def test_an_mp3000a_s_day_gives_physical_profiles(name, iwv_kg_m2):
     assert (np.diff(kelvin[:, profiles.height_m > 2000][:, :-8:8]) < 0).all()
     # At Lindenberg 22.234 GHz reads 5 K too low.
     assert (steps.left_out[:, 0].mean() > 0.9) == (name == "lindenberg_2021")
+
+
+def test_payerne_s_upper_channels_as_a_tempro_give_temperature_alone(morning, models):
+    upper = on_channels(morning[:20], morning.frequency_ghz[7:])
+    pair = Library(PAYERNE_SITE).radiometer_models(upper.frequency_ghz)
+    _, results = retrieved(upper, vars(pair), PAYERNE_SITE)
+    _, whole = retrieved(morning[:20], models, PAYERNE_SITE)
+    assert set(results) == {"boundary_layer", "observations", "temperature_profile"}
+    ours, theirs = (r["temperature_profile"].values["temperature_k"] for r in (results, whole))
+    assert ours[-1, :50] == pytest.approx(theirs[-1, :50], abs=1)
+
+
+def test_an_lhatpro_on_a_mountain_raises_no_alarm():
+    found = Day(shared(SAMPLES), "rpg_hatpro/izana_2023").retrieved()
+    assert not found.steps.findings.any()
+    assert found.profiles.usable[5:].all()
+    assert found.steps.iwv_kg_m2 == pytest.approx(5.5, abs=1.5)
 
 
 def assert_same(found, expected):

@@ -60,4 +60,5 @@ def follow(
     )
     wet = drying.drying | radome.has_dew(dew, steps.time_s)
     columns = vars(course) | vars(seen) | vars(clear) | vars(drying) | vars(dew)
-    return Water(**columns | {"is_clear": clear.is_clear & ~wet}, wet=wet)
+    columns["is_clear"] = clear.is_clear & ~wet
+    return Water(**columns, wet=wet)
