@@ -104,6 +104,7 @@ def humidity(time_s, percent, rain=None, **changes):
 def temperature(time_s):
     """20 degC at the ground, and 6 K less for each kilometre."""
     values = {"temperature_k": 293.15 - 0.006 * HEIGHT_M, "temperature_sd_k": 0.5}
+    values["excluded_elevations_deg"] = [5.4, np.nan, np.nan]
     return product("temperature_profile", time_s, **values)
 
 
@@ -287,6 +288,8 @@ def test_a_silent_instrument_shows_in_the_pictures_and_the_figures(station, visi
         ["3 Aug 11:00\u201312:00No data", "2 Aug 23:30\u20133 Aug 06:00No radar"]
     )
     assert [colour(tab, across, 0.02) for across in (0.1, 0.7)] == [NO_RADAR, MOIST]
+    tab.click("#back")
+    expect(tab.locator("#choice-time")).to_have_text("3 Aug 11:58 UTC")
     point_at(tab, 0.3)
     expect(tile(tab, "Lowest echo")).to_contain_text("no radar")
     expect(tab.locator("#profile-note")).to_contain_text("No radar at this time")
@@ -355,6 +358,7 @@ def test_a_station_without_humidity_shows_its_inversion_and_the_forecast(station
         product("analysis_profile", time_s, **analysis, **no_humidity),
     )
     tab = visit(station.url)
+    expect(tab.locator("#profile-note")).to_contain_text("the scan at 5.4°")
     expect(tile(tab, "Inversion")).to_contain_text("3.2 ± 0.4 K")
     for part in ("humidity", "humidity-profile", "humidity-departure", "columns", "gaps li"):
         expect(tab.locator(f"#{part}")).to_be_hidden()

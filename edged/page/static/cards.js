@@ -76,7 +76,7 @@ const WORDING = {
     ],
     lead: (message) =>
       !isForeseeable(message) &&
-      "Little or no rain was measured in the past hour: a sudden downpour cannot be foreseen.",
+      `${message.rain_mm == null ? "Without a rain gauge" : "After an hour with little or no rain"}, a sudden downpour cannot be foreseen.`,
     note: ({ threshold_mm: thresholdMm }, meaning) =>
       `${meaning}.${thresholdMm == null ? "" : ` Heavy is more than ${number(thresholdMm, thresholdMm % 1 ? 1 : 0)} mm in an hour.`}`,
   },
@@ -88,7 +88,8 @@ const WORDING = {
   },
 };
 
-const isForeseeable = (message) => message.next_hour_foreseeable === 1;
+// Release 0.1.0 does not say, so its gauge decides by the same rule.
+const isForeseeable = (message) => Boolean(message.next_hour_foreseeable ?? message.rain_mm >= 1);
 
 export class Cards {
   constructor(view) {

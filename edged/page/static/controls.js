@@ -68,10 +68,10 @@ export function listen(view, pin, draw) {
     draw();
   };
   const unpin = change(() => view.unpin());
-  const step = (byS) => pin(view.profileS + byS);
+  const step = (byS) => pin(view.momentS + byS);
   const climb = (steps) => {
     const stepM = (view.topKm * 1000) / HEIGHT_STEPS;
-    pin(view.profileS, (Math.round(view.heightM / stepM) + steps) * stepM);
+    pin(view.momentS, (Math.round(view.heightM / stepM) + steps) * stepM);
   };
   byId("day").onchange = ({ target }) => target.value && (location.hash = target.value);
   byId("day").onblur = draw;

@@ -31,7 +31,7 @@ import { byId, clock, fill, fillKey, listed, moment, number, swatch } from "./te
 const ECHO = "#56657326";
 const FORECAST = "#566573";
 const DASHED = { dash: [5, 4], width: 1.5 };
-const DEW_POINT_ROOM_K = 5;
+const DEW_POINT_ROOM = 0.25; // of the range of temperature
 
 export class Profiles {
   constructor(view, pin) {
@@ -150,9 +150,11 @@ export class Profiles {
   // The temperature axes hold the whole period, so that they stand still as the time is moved.
   fit() {
     const { view } = this;
-    const [low, high] = temperatureRange(view, LOW_KM);
-    this.lowRangeC = [low - (view.hasHumidity ? DEW_POINT_ROOM_K : 0), high];
-    this.rangeC = temperatureRange(view, view.topKm);
+    const range = (topKm) => {
+      const [low, high] = temperatureRange(view, topKm);
+      return [low - (view.hasHumidity ? DEW_POINT_ROOM * (high - low) : 0), high];
+    };
+    [this.rangeC, this.lowRangeC] = [view.topKm, LOW_KM].map(range);
     byId("humidity-profile").hidden = !view.hasHumidity;
     byId("share").hidden = !view.period.has("analysis_profile");
   }

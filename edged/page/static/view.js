@@ -53,6 +53,11 @@ export class View {
     return this.pinnedS ?? this.shown(this.profileProduct).at(-1)?.timeS ?? this.endS;
   }
 
+  // The time that the keys move from. An old profile is not the present.
+  get momentS() {
+    return this.isFollowing && this.endS - this.profileS > FRESH_S ? this.endS : this.profileS;
+  }
+
   shown(product) {
     return this.period.between(product, this.startS, this.endS);
   }
