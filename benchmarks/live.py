@@ -16,7 +16,7 @@ from benchmarks.batch import DAY_S, ONE_HERTZ
 from benchmarks.measure import cost
 from edged_drivers.formats.radiometer import rpg_ascii, rpg_writer
 from edged_drivers.simulation.instruments import Spec, write_files
-from edged_drivers.simulation.station import Plan, Station
+from edged_drivers.simulation.station import Plan, SimulatedStation
 from edged_drivers.simulation.weather import SUMMER_DAY_S, Scenario
 from tests.hil.processes import Broker, Daemon
 from tests.station import ENDINGS, HOUR_S, NOON_S, RADIOMETER, append_rpg, write_config
@@ -41,8 +41,8 @@ def station(folder):
 
 
 def core_share(daemon, seconds, meanwhile=lambda: time.sleep(0.5)):
-    """Of the daemon and the processes that it starts, and the most memory seen, in MiB."""
-    process, started, peak = psutil.Process(daemon.process.pid), time.monotonic(), 0
+    """Of the daemon and the processes that it starts, and their memory as it is seen, in MiB."""
+    process, started, seen = psutil.Process(daemon.process.pid), time.monotonic(), []
 
     def total(figure):
         found = 0
@@ -57,8 +57,10 @@ def core_share(daemon, seconds, meanwhile=lambda: time.sleep(0.5)):
     before_s = cpu_s()
     while time.monotonic() - started < seconds:
         meanwhile()
-        peak = max(peak, total(lambda each: each.memory_info().rss) / 2**20)
-    return (cpu_s() - before_s) / (time.monotonic() - started), peak
+        seen.append(total(lambda each: each.memory_info().rss) / 2**20)
+    return (cpu_s() - before_s) / (
+        time.monotonic() - started
+    ), f"{median(seen):.0f} MiB, {max(seen):.0f} at the most"
 
 
 def ready_s(site, config):
@@ -76,11 +78,15 @@ def ready_s(site, config):
 def steady_state(folder, options):
     """Real time, after a day's backlog, with the page open in Chromium."""
     specs = [Spec.parse(text) for text in ("rpg", "yccr", "wxt:tcp", "cost716", "nwp")]
-    plan = Plan(instruments=specs, weather=ONE_HERTZ, start_s=NOON_S + DAY_S - 120, history_s=DAY_S)
-    with station(folder) as site, closing(Station(plan, folder)) as instruments:
+    plan = Plan(
+        instruments=specs, weather=ONE_HERTZ, start_s=NOON_S + DAY_S + 1800, history_s=DAY_S
+    )
+    with station(folder) as site, closing(SimulatedStation(plan, folder)) as instruments:
         config = folder / "station.toml"
         config.write_text(
-            instruments.configuration({"host": "127.0.0.1", "port": site.broker.port})
+            instruments.configuration(
+                {"host": "127.0.0.1", "port": site.broker.port, "messages_per_s": 2000}
+            )
         )
         daemon = site.start(config)
 
@@ -90,17 +96,18 @@ def steady_state(folder, options):
             return status.get("healthy") and status["products"] and not status["broker"]["backlog"]
 
         wait_until(is_settled, 300)
+        wait_until(lambda: is_settled() and len(list(folder.glob("*/archive/*.nc"))) == 2)
         with sync_playwright() as playwright:
             tab = playwright.chromium.launch(executable_path=program("chromium")).new_page()
             started = time.monotonic()
             tab.goto(daemon.status()["page_url"])
             tab.wait_for_function("() => document.title.includes('·')", polling=10)
             yield "the page, to a drawn day", f"{time.monotonic() - started:.2f} s"
-            share, peak_mib = core_share(daemon, options.live_s, instruments.tick)
+            share, memory = core_share(daemon, options.live_s, instruments.tick)
         products = len(daemon.status()["products"])
         yield (
             f"live at 1 Hz, {products} products, page open",
-            f"{share:.2%} of a core, {peak_mib:.0f} MiB",
+            f"{share:.2%} of a core, {memory}",
         )
         yield "`edged status`", cost(EDGED, "status", "-c", config)
         for kind in ("netcdf", "csv"):
@@ -203,6 +210,6 @@ def old_folders(folder, _options):
             wait_until(lambda site=site: site.subscriber.count("column"), 300)
             first_s = time.monotonic() - started
             time.sleep(10)
-            share, peak_mib = core_share(daemon, 20)
-            figures = f"{share * 50:.2f} ms a poll, {peak_mib:.0f} MiB; started in {first_s:.1f} s"
+            share, memory = core_share(daemon, 20)
+            figures = f"{share * 50:.2f} ms a poll, {memory}; started in {first_s:.1f} s"
             yield f"a folder of {label} ({72 * days:,} files)", figures

@@ -173,5 +173,7 @@ def _results_to_keep(old: Results, pieces: Sequence[Results]) -> Booleans:
         lacks_data = (flags & int(_LACK_OF_DATA) != 0) & (flags & int(_SPOILED) == 0)
         lost_an_input = (old.inputs[was] & ~new.inputs[now] != 0) & (old.model == new.model)
         is_worse = np.where(new.usable[now], lost_an_input, old.usable[was] & lacks_data)
-        keep[was] = is_worse & (new.revisions()[now] <= old.revisions()[was])
+        before, after = old.revisions()[was], new.revisions()[now]
+        # A replay's results have no number, and count as newer than a station's.
+        keep[was] = np.where((before == after) | (new.revision is None), is_worse, before > after)
     return keep

@@ -28,7 +28,7 @@ from edged_drivers.registry import all_formats
 from edged_drivers.simulation.catalogue import TWINS
 from edged_drivers.simulation.faults import FAULTS
 from edged_drivers.simulation.instruments import Spec
-from edged_drivers.simulation.station import Plan, Station, seconds
+from edged_drivers.simulation.station import Plan, SimulatedStation, seconds
 from edged_drivers.simulation.weather import DAY_S, Recording, Scenario, Weather
 from edged_drivers.transports.files import decode_file
 
@@ -164,7 +164,7 @@ def _new_folder(folder: Path | None, plan: Plan) -> Path:
 
 
 def _run(plan: Plan, folder: Path, faults: tuple[str, ...], broker: dict[str, str | int]) -> None:
-    with closing(Station(plan, folder)) as station:
+    with closing(SimulatedStation(plan, folder)) as station:
         stopping = threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stopping.set())

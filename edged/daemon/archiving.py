@@ -1,8 +1,10 @@
 """Writes the archive from the store: hourly, and when days have been revised."""
 
 import logging
+import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from math import inf
 
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
@@ -20,6 +22,8 @@ from edged_drivers.driver import Clock
 
 log = logging.getLogger(__name__)
 
+_PROMPT_RUNS, _REST_S = 200, 1800  # so many at once, and then one for each rest
+
 
 class _HourFromNow(BaseTrigger):  # type: ignore[misc]
     """An interval trigger would list every run that a clock step skipped, from 1970 on."""
@@ -34,7 +38,7 @@ class Archiver:
     def __init__(self, config: Config, store: Store, now_s: Clock) -> None:
         self.error: str | None = None
         self._config, self._store, self._now_s = config, store, now_s
-        self._is_stopping = False
+        self._is_stopping, self._rested_at = False, -inf
         self._scheduler = BackgroundScheduler(timezone=UTC)
         logging.getLogger("apscheduler").setLevel(logging.ERROR)  # an overlapping run is expected
         self._job = self._scheduler.add_job(self.run, _HourFromNow(), misfire_grace_time=None)
@@ -44,7 +48,12 @@ class Archiver:
 
     def wake(self) -> None:
         """Run now. That also mends the schedule after the PC's clock was set back."""
-        self._job.modify(next_run_time=datetime.now(UTC))
+        now = time.monotonic()
+        self._rested_at = max(self._rested_at, now - _PROMPT_RUNS * _REST_S)
+        # A logger that is always late must not have the day written again every few minutes.
+        wait_s = max(self._rested_at - now, 0)
+        self._rested_at += _REST_S * (not wait_s)
+        self._job.modify(next_run_time=datetime.now(UTC) + timedelta(seconds=wait_s))
 
     def stop(self) -> None:
         self._is_stopping = True

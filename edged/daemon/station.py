@@ -118,7 +118,7 @@ class Station:
         stamps_s = [intake.live_stamp_s for intake in self.intakes if intake.live_stamp_s]
         if any(self.clock.check(stamp_s) for stamp_s in (*stamps_s, None)):
             self._take_clock_step()
-        else:
+        elif has_read:
             self._keep(self.pipeline.advance())
         return has_read
 

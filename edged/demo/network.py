@@ -18,7 +18,7 @@ from edged.network.config import NetworkConfig
 from edged.network.network import Network
 from edged_drivers.blocks import Block
 from edged_drivers.simulation.instruments import Spec
-from edged_drivers.simulation.station import Plan, Station
+from edged_drivers.simulation.station import Plan, SimulatedStation
 from edged_drivers.simulation.weather import HOUR_S, Scenario
 
 _PACE = 120  # of all stations together, as a multiple of real time
@@ -56,7 +56,7 @@ def run_network(count: int, is_over: Callable[[], bool]) -> None:
         print(f"Network page: {network.url}\nMetrics:      {network.url}metrics")
         print(f"Subscribe:    mosquitto_sub -h {HOST} -p {port} -t 'edged/+/status'", flush=True)
 
-        stations: list[Station] = []
+        stations: list[SimulatedStation] = []
         shown: dict[str, str] = {}
         daemons: dict[str, Daemon] = {}
         while not is_over() and not any(each.done() and each.exception() for each in services):
@@ -83,7 +83,7 @@ def _is_live(newest: dict[str, Message]) -> bool:
     return PROFILE in newest and seconds(newest[PROFILE]["time"]) > START_S
 
 
-def _station(number: int, count: int, folder: Path) -> Station:
+def _station(number: int, count: int, folder: Path) -> SimulatedStation:
     plan = Plan(
         instruments=[Spec.parse(text) for text in _INSTRUMENTS],
         weather=_Elsewhere((number - 1) * HOUR_S),
@@ -91,7 +91,7 @@ def _station(number: int, count: int, folder: Path) -> Station:
         speed=_PACE // count,
         history_s=min(4, 24 / count) * HOUR_S,  # so that many stations start soon too
     )
-    station = Station(plan, folder)
+    station = SimulatedStation(plan, folder)
     if folder.name == _UNPLUGGED:
         station.order("radar:unplug@2m")
     return station

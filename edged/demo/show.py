@@ -16,7 +16,7 @@ from edged.demo.running import START_S, daemon_of, mqtt_table, running
 from edged.demo.screen import PROFILE, Screen
 from edged.errors import EdgedError
 from edged_drivers.simulation.instruments import Spec
-from edged_drivers.simulation.station import Plan, Station
+from edged_drivers.simulation.station import Plan, SimulatedStation
 from edged_drivers.simulation.weather import HOUR_S, Scenario
 
 SPEED = 180  # two profiles a second
@@ -85,7 +85,7 @@ def run(is_over: Callable[[], bool]) -> None:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="edged-demo-")))
         port = stack.enter_context(embedded_broker())
         arrived = stack.enter_context(subscription(port, "edged/demo/#"))
-        station = stack.enter_context(closing(Station(plan, folder)))
+        station = stack.enter_context(closing(SimulatedStation(plan, folder)))
         daemon = stack.enter_context(running(daemon_of(station, "demo", folder, mqtt_table(port))))
         viewer = _Viewer(stack, port)
         give_up_at = time.monotonic() + _FIRST_PROFILE_S

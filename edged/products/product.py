@@ -78,7 +78,7 @@ def rows_of(results: Results, rows: slice | Booleans) -> Results:
         usable=results.usable[rows],
         flags=results.flags[rows],
         inputs=results.inputs[rows],
-        revision=results.revisions()[rows],
+        revision=None if results.revision is None else results.revision[rows],
         values={name: values[rows] for name, values in results.values.items()},
     )
 

@@ -8,7 +8,7 @@ import sqlite3
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from math import inf
 
 import numpy as np
@@ -29,23 +29,27 @@ def put(
     db: sqlite3.Connection, blocks: Iterable[tuple[str, Block]], *, replace: bool
 ) -> list[float]:
     """Gives a time in each row that has changed. With `replace`, new records win over old."""
-    rows: defaultdict[tuple[float, str, str, int], list[Block]] = defaultdict(list)
+    rows: dict[tuple[float, str, str, int], Block] = {}
+    alike: defaultdict[tuple[str, str, int], list[Block]] = defaultdict(list)
     for source, block in blocks:
-        axes = axes_checksum(block)
+        alike[source, block.kind, axes_checksum(block)].append(block)
+    for kind, parts in alike.items():
+        block = merged(parts, replace=replace)
         starts_s = block.time_s // ROW_S * ROW_S
-        for start_s in set(starts_s.tolist()):
-            rows[start_s, source, block.kind, axes].append(block[starts_s == start_s])
+        edges = [0, *(np.flatnonzero(np.diff(starts_s)) + 1).tolist(), len(block)]
+        for first, end in pairwise(edges if len(block) else []):
+            rows[float(starts_s[first]), *kind] = block[first:end]
     changed_s = []
     for key, new in rows.items():
         where = "WHERE start_s = ? AND source = ? AND kind = ? AND axes = ?"
         old = _blocks(db.execute(f"SELECT source, block FROM records {where}", key))
         held = [block for _, block in old]
-        data = pack(merged([*held, *new], replace=replace))
+        data = pack(merged([*held, new], replace=replace))
         if not held or data != pack(held[0]):
             db.execute(
                 "REPLACE INTO records VALUES (?, ?, ?, ?, ?)", (*key, zlib.compress(data, 1))
             )
-            changed_s += [float(part.time_s.min()) for part in new] + [float(new[-1].time_s.max())]
+            changed_s += new.time_s[[0, -1]].tolist()
     return changed_s
 
 

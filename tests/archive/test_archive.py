@@ -221,3 +221,11 @@ def test_the_names_that_stored_files_rely_on_stay(tmp_path):
         names = set(dataset.variables)
     assert names >= {name + end for name in estimates.split() for end in ("", "_sd")}
     assert names >= set(others.split())
+
+
+def test_the_highest_revision_stays_whatever_the_order(tmp_path):
+    product, time_s = all_products()["column"], step_times(1, 2)
+    for seed, revision in enumerate([(1, 1), (2, 0)]):
+        made = made_up.results(product, time_s, seed, revision=np.array(revision))
+        path = write_day(tmp_path, IDENTITY, DAY_S, {product.name: [made]}, [])
+    assert [message.revision for message in all_messages(read_day(path).results)] == [2, 1]

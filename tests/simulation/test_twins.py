@@ -18,7 +18,7 @@ from edged_drivers.registry import all_formats, driver_names
 from edged_drivers.simulation.catalogue import PORT_LINKS, TWINS
 from edged_drivers.simulation.faults import Fault, Sensor
 from edged_drivers.simulation.instruments import Spec, build, write_files
-from edged_drivers.simulation.station import Plan, Station
+from edged_drivers.simulation.station import Plan, SimulatedStation
 from edged_drivers.simulation.weather import SUMMER_DAY_S, Recording, Scenario
 from edged_drivers.transports.files import decode_file
 from edged_drivers.transports.folder import FolderSource
@@ -62,7 +62,7 @@ def on_port(text, folder):
         while not stopping.is_set():
             station.tick()
 
-    with closing(Station(plan, folder)) as station:
+    with closing(SimulatedStation(plan, folder)) as station:
         [found] = configured(station, folder).instruments
         (thread := threading.Thread(target=run)).start()
         try:
@@ -93,7 +93,9 @@ def test_the_seed_sets_the_noise():
 @pytest.mark.parametrize("text", IN_FOLDERS)
 def test_files_followed_as_they_are_written_hold_the_scenario(text, tmp_path):
     spec = Spec.parse(text)
-    with closing(Station(Plan(instruments=[spec], weather=Scenario()), tmp_path / "a")) as station:
+    with closing(
+        SimulatedStation(Plan(instruments=[spec], weather=Scenario()), tmp_path / "a")
+    ) as station:
         [found] = configured(station, tmp_path).instruments
     instrument = build(spec, Sensor(Scenario()), tmp_path / "b", START_S)
     source = FolderSource(tmp_path / "b", found.driver.formats, Origin(settings=found.settings), {})

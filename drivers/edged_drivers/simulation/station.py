@@ -82,7 +82,7 @@ class Plan:
         return {spec.name: fault for spec in specs}
 
 
-class Station:
+class SimulatedStation:
     """Making one writes the history and starts the clock. Call `tick` until it is false."""
 
     def __init__(self, plan: Plan, folder: Path) -> None:

@@ -93,6 +93,7 @@ class Intake:
         if self._worker.is_hung and time.monotonic() - self._passed_over_at > self._worker.hung_s:
             self._passed_over_at = time.monotonic()
             streams.note_read(self.name, inf)
+            return True
         return bool(news)
 
     def read_again(self) -> None:

@@ -65,7 +65,7 @@ class Worker:
         )
         self.source: Source | None = None
         self._stopping = threading.Event()
-        self._busy_since = inf
+        self._busy_since, self._is_idle = inf, False
         self.hung_s = max(10.0, 30 * self._poll_s)
         # A daemon thread, because one that hangs on a dead share cannot be ended.
         threading.Thread(target=self._run, name=instrument.name, daemon=True).start()
@@ -119,4 +119,10 @@ class Worker:
             with suppress(queue.Full):
                 self._news.put(news, timeout=1.0)
                 break
-        self._wake.set()
+        # Nothing new can wait for the main loop's next tick, if that comes before the next poll.
+        was_idle, self._is_idle = (
+            self._is_idle,
+            news == Delivery(blocks=[], positions={}, problems=[]),
+        )
+        if not (was_idle and self._is_idle and self._poll_s > 1):
+            self._wake.set()
