@@ -66,7 +66,7 @@ def warm_thermometer(profile: Model, spectrum: Model, scenes: Scenes) -> dict[st
     rows = {}
     for warming_k in _WARMINGS_K:
         random = Randomness(np.random.default_rng(0), len(scenes))
-        warm = on_a_housing(without_radar(scenes), np.float32([warming_k]), random)
+        warm = on_a_housing(without_radar(scenes), np.array(warming_k, np.float32), random)
         guarded, usable = _guarded(warm, spectrum)
         found = retrieve(profile, guarded[usable])
         errors = (found["temperature_k"] - scenes.temperature_k[usable])[:, _NEAR_GROUND]
