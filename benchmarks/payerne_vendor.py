@@ -1,6 +1,6 @@
 """The measured Payerne day: edged's products beside those of the radiometer's own software.
 
-    python benchmarks/payerne_vendor.py ../shared/formats/samples/rpg_hatpro/payerne_2019 [day.png]
+    python benchmarks/payerne_vendor.py PAYERNE_FOLDER [day.png]
 
 The vendor's retrieval is no truth, so these are differences, not errors.
 """

@@ -293,7 +293,7 @@ def test_utf_16_is_named(tmp_path):
 
 
 def test_the_manual_lists_the_titles_and_units_that_are_read():
-    text = (Path(__file__).parents[2] / "docs/links.md").read_text()
+    text = (Path(__file__).parents[2] / "docs/sensors.md").read_text()
     for column in (columns.TIME, columns.DATE, columns.STATION, columns.ALTITUDE, *columns.WEATHER):
         titles, units = re.search(rf"^\| `{column.name}` \| (`.*`) \|(.*)\|$", text, re.M).groups()
         assert all(column.units_in(title) is not None for title in titles.split("`")[1::2])
