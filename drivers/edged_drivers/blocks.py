@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -32,7 +33,7 @@ class Block:
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """Every field by name."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: getattr(self, name) for name in _field_names(type(self))}
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """The fields that have one row a record."""
@@ -60,3 +61,8 @@ class Block:
             for name in blocks[0].columns()
         }
         return replace(blocks[0], **columns)
+
+
+@cache
+def _field_names(kind: type[Block]) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind))

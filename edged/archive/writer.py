@@ -247,7 +247,7 @@ def _add_values(
     fill = np.nan
     if not (np.abs(counts) >= -_MISSING_NUMBER).any():
         fill = _MISSING_NUMBER
-        values = np.where(np.isnan(counts), fill, counts).astype(np.int32)
+        values = np.fmax(counts, fill).astype(np.int32)
         attributes["scale_factor"] = 10.0**-variable.decimals if variable.decimals else None
     file.add(variable_name(product, variable), dimensions, values, fill, **attributes)
 

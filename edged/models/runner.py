@@ -68,6 +68,9 @@ class Model:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # more would spin idle
         options.log_severity_level = 4  # errors are raised, so need no log
+        # Rewriting these small graphs takes longer than it saves, and an arena keeps its peak.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.enable_cpu_mem_arena = False
         return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
     def _read(self, name: str) -> bytes:

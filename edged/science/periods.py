@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from edged_drivers.blocks import Floats, Integers
 
+_WIDE = 64  # columns; `reduceat` is slow on more, as it walks down each in turn
+
 
 class Periods:
     """The periods [end - length, end) that hold any of some rising times."""
@@ -32,8 +34,17 @@ class Periods:
 
     def _total_and_count(self, values: Floats) -> tuple[Floats, Integers]:
         present = ~np.isnan(values)
-        total = np.add.reduceat(np.where(present, values, 0), self.first, dtype=np.float64)
-        return total, np.add.reduceat(present, self.first, dtype=np.int32)
+        total = self._totals(np.where(present, values, 0), np.float64)
+        return total, self._totals(present, np.int32)
+
+    def _totals(self, values: NDArray[Any], dtype: type) -> NDArray[Any]:
+        if values.ndim == 1 or values.shape[1] < _WIDE:
+            return np.add.reduceat(values, self.first, dtype=dtype)
+        totals: NDArray[Any] = np.empty((len(self.first), *values.shape[1:]), dtype)
+        for count in np.unique(self.count):
+            alike = self.count == count
+            totals[alike] = values[self.first[alike] + np.arange(count)[:, None]].sum(0, dtype)
+        return totals
 
 
 def at_times(values: NDArray[Any], time_s: Floats, wanted_s: Floats, fill: Any) -> NDArray[Any]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from math import inf
 from pathlib import Path
 from typing import BinaryIO, TypeVar, cast
@@ -62,8 +63,6 @@ class FileReader:
         self._formats, self._latest_s = formats, latest_s
         self._decoder: Decoder | None = None
         self._is_zipped = False
-        self._head_hash: int | None = None
-        self._recognised: list[Format] = []
         self._time_jumps = TimeJumpFilter(self._latest_s)
         self._whole_damage = self._damage_reported = 0
 
@@ -78,7 +77,7 @@ class FileReader:
                 return
             file.seek(0)
             head = file.read(HEAD_BYTES)
-            if isinstance(found := self._candidates(head)[0], StreamFormat):
+            if isinstance(found := next(self._candidates(head)), StreamFormat):
                 self.format = found
                 if self._is_zipped:
                     _checked_size(file)
@@ -144,7 +143,7 @@ class FileReader:
         return new
 
     def _decode_all(self, file: BinaryIO) -> Sequence[Block]:
-        found = self._candidates(head := file.read(HEAD_BYTES))[0]
+        found = next(self._candidates(head := file.read(HEAD_BYTES)))
         if isinstance(found, FileFormat):
             return self._whole(file, head, lambda each: each.decode)
         self.format = found
@@ -180,15 +179,15 @@ class FileReader:
         self.next_s = 0.0 if len(data) == CHUNK_BYTES else inf
         return blocks
 
-    def _candidates(self, head: bytes) -> list[Format]:
+    def _candidates(self, head: bytes) -> Iterator[Format]:
+        """One at least. Asking every format costs more than a small file does, so it is lazy."""
         if not head.strip(b"\0"):  # a copy may set the size first
             raise Incomplete("it starts with nothing but zeros" if head else "it is empty")
-        if hash(head) != self._head_hash:  # asking every format costs more than a small file does
-            self._recognised = [found for found in self._formats if found.recognises(head)]
-            self._head_hash = hash(head)
-        if not (candidates := self._recognised):
+        formats = sorted(self._formats, key=lambda found: found is not self.format)
+        candidates = (found for found in formats if found.recognises(head))
+        if not (first := next(candidates, None)):
             raise UnknownFormat(f"it is in no known format (it starts with {head[:12]!r})")
-        return sorted(candidates, key=lambda found: found is not self.format)
+        return chain([first], candidates)
 
     def _whole(
         self,

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edged_drivers.blocks import Block, Floats
+from edged_drivers.blocks import Block, Booleans, Floats
 from edged_drivers.driver import Driver, Origin, StreamFormat
 from edged_drivers.errors import DriverError, Incomplete, PassedOver
 from edged_drivers.formats.radiometer import rpg_netcdf, rpg_values
@@ -178,16 +178,23 @@ def _irt(header: bytes) -> _Layout:
 
 
 def housekeeping(time_s: Floats, status: NDArray[Any]) -> Housekeeping:
-    octets = status.astype("<u4").view(np.uint8).reshape(-1, 4)
-    bits = np.unpackbits(octets, axis=1, bitorder="little").view(np.bool_)
-    # A receiver fails with its noise diode, or when its thermal stability reads "bad". Both are
-    # calibrated on the ambient target, so both fail when its two thermometers disagree.
+    words = status.astype("<u4")
+    is_filled = words >> 31 == 0  # the unused bit is set in words that were never filled in
+    words = words[is_filled]
+
+    def failed(first_bit: int, diode_bit: int, unstable_bit: int) -> Booleans:
+        # A receiver fails with its noise diode, or when its thermal stability reads "bad". Both
+        # are calibrated on the ambient target, so both fail when its two thermometers disagree.
+        is_down = (~words >> diode_bit | words >> unstable_bit | words >> 29) & 1
+        channels = (~words >> first_bit | is_down * 0x7F).astype(np.uint8)
+        return np.unpackbits(channels, bitorder="little").reshape(-1, 8)[:, :7].view(np.bool_)
+
     return Housekeeping(
-        time_s=time_s,
-        humidity_channel_failed=~bits[:, 0:7] | ~bits[:, [22]] | bits[:, [25]] | bits[:, [29]],
-        temperature_channel_failed=~bits[:, 8:15] | ~bits[:, [23]] | bits[:, [27]] | bits[:, [29]],
-        rain=bits[:, RAIN_BIT],
-    )[~bits[:, 31]]  # the unused bit is set in words that were never filled in
+        time_s=time_s[is_filled],
+        humidity_channel_failed=failed(0, 22, 25),
+        temperature_channel_failed=failed(8, 23, 27),
+        rain=words >> RAIN_BIT & 1 == 1,
+    )
 
 
 def _hkd(header: bytes) -> _Layout:

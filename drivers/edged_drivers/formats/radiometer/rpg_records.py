@@ -29,7 +29,7 @@ class RecordFinder:
         """The records that `more` completes, and the number of damaged places among them."""
         record = self._record
         data, start, size = self.pending + more, 0, record.itemsize
-        runs, damaged = [np.empty(0, record)], 0
+        runs, damaged = [], 0
         while count := min((len(data) - start) // size, _LOOK_AHEAD):
             if self._is_lost:
                 start = self._next_record(data, start, size)
@@ -44,14 +44,14 @@ class RecordFinder:
             may_be_torn = good and (self._is_lost or not has_ended)
             if may_be_torn and self._holds_next_stamp(data, start + (good - 1) * size, size):
                 good -= 1
-            runs.append(run[:good])
+            runs.append(data[start : start + good * size])
             self.found += good
             self._last_stamp = int(run["time"][good - 1]) if good else self._last_stamp
             start += good * size
             if not (good or self._is_lost):
                 break
         self.pending = data[start:]
-        return np.concatenate(runs), damaged
+        return np.frombuffer(b"".join(runs), record), damaged
 
     def _good_records(self, stamps: Integers) -> int:
         before = stamps[0] if self._last_stamp is None else self._last_stamp
