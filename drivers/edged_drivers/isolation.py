@@ -68,7 +68,8 @@ class _Workshop:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.worker: _Worker | None = None
-        self.timer = threading.Timer(IDLE_S, self.end_if_idle)
+        self.timer: threading.Timer | None = None
+        self.idle_at_s = 0.0
         self.is_worker = False
 
     def run(self, job: tuple[object, ...], cpu_s: float) -> tuple[Any, BaseException | None]:
@@ -88,16 +89,24 @@ class _Workshop:
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         raise Stopped(f"its library crashed ({cause}): it may be corrupt")
 
-    def start_timer(self) -> None:
-        self.timer.cancel()
-        self.timer = threading.Timer(IDLE_S, self.end_if_idle)
-        self.timer.daemon = True
-        with suppress(RuntimeError):  # the interpreter is shutting down
-            self.timer.start()
+    def note_use(self) -> None:
+        self.idle_at_s = time.monotonic() + IDLE_S
+        if not self.timer:
+            self._start_timer(IDLE_S)
 
-    def end_if_idle(self) -> None:
+    def _start_timer(self, after_s: float) -> None:
+        timer = threading.Timer(after_s, self._end_if_idle)
+        timer.daemon = True
+        with suppress(RuntimeError):  # the interpreter is shutting down
+            timer.start()
+            self.timer = timer
+
+    def _end_if_idle(self) -> None:
         with self.lock:
-            if self.worker and threading.current_thread() is self.timer:
+            self.timer = None
+            if (left_s := self.idle_at_s - time.monotonic()) > 0:
+                self._start_timer(left_s)
+            elif self.worker:
                 self.worker.end()
                 self.worker = None
 
@@ -130,7 +139,7 @@ def run_isolated(
         try:
             result, error = _workshop.run((function, arguments, cpu_s, memory_bytes), cpu_s)
         finally:
-            _workshop.start_timer()
+            _workshop.note_use()
     if error:
         raise error
     return result  # type: ignore[no-any-return]

@@ -96,6 +96,8 @@ class _File:
             name, values.dtype, dimensions, zlib=values.ndim > 1, complevel=1, fill_value=fill
         )
         variable.setncatts({key: value for key, value in attributes.items() if value is not None})
+        if values.ndim > 1:
+            variable.set_var_chunk_cache(size=1)  # so that it is packed at once, and not kept
         self._waiting.append((variable, values))
 
     def add_axis(self, name: str, parts: Iterable[Floats], **attributes: Any) -> None:

@@ -1,5 +1,6 @@
 """A command group that imports a subcommand only to run it, and shows errors as plain lines."""
 
+import gc
 import importlib
 import os
 from typing import Any
@@ -24,9 +25,14 @@ class LazyGroup(click.Group):
         if cmd_name not in self._summaries:
             return None
         if self.name == "edged":
-            # Nothing here multiplies matrices, and BLAS would start a thread a core on import.
+            # The matrices here are small, and BLAS would start a thread a core on import.
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        module = importlib.import_module(f"{self._package}.{cmd_name.replace('-', '_')}")
+        gc.disable()  # what is imported lives to the end, so no collection need look at it
+        try:
+            module = importlib.import_module(f"{self._package}.{cmd_name.replace('-', '_')}")
+        finally:
+            gc.freeze()
+            gc.enable()
         command: click.Command = module.command
         return command
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from edged.config import load_toml
-from edged.daemon.heap import share_one_arena
+from edged.heap import share_one_arena
 from edged.logs import log_to_stderr
 from edged.network.config import NetworkConfig
 from edged.network.network import Network

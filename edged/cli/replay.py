@@ -75,9 +75,10 @@ def command(
         raise ConfigError("--to must be later than --from")
     log_to_stderr(verbose)
     instruments = config.instruments if config else ()
-    recordings = Recordings(paths, identity.site, instruments, timezone, Progress().show)
+    jobs = jobs or usable_cores()
+    recordings = Recordings(paths, identity.site, instruments, timezone, Progress().show, jobs)
     targets = Targets(identity=identity, lines=sys.stdout.buffer if jsonl else None, folder=out)
-    summary = replay_all(recordings, setup, targets, (start_s, end_s), jobs or usable_cores())
+    summary = replay_all(recordings, setup, targets, (start_s, end_s), jobs)
     sys.stdout.flush()
 
     files = ", ".join(f"{count:,} {fate}" for fate, count in summary.files.items())

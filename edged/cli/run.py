@@ -8,7 +8,7 @@ import click
 from edged.cli.options import config_option
 from edged.config import Config
 from edged.daemon.daemon import Daemon
-from edged.daemon.heap import share_one_arena
+from edged.heap import share_one_arena
 from edged.logs import log_to_stderr
 
 

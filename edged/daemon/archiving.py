@@ -11,9 +11,9 @@ from apscheduler.triggers.base import BaseTrigger
 
 from edged.archive.folder import FOLDER, archive_stored_day
 from edged.config import Config, Storage
-from edged.daemon.heap import give_back
 from edged.daemon.retention import prune_archive, prune_store
 from edged.errors import EdgedError
+from edged.heap import give_back
 from edged.identity import Identity
 from edged.store.days import Days
 from edged.store.reader import StoreReader

@@ -72,6 +72,10 @@ class Library:
                 return model
         return None
 
+    def unload(self) -> None:
+        for model in (*self.installed, *shipped_models()):
+            model.unload()
+
     def prefers(self, model: Model) -> bool:
         """Whether it is the one for its job: for a radiometer's model, on its own channels."""
         if "takes" not in model.manifest:

@@ -8,7 +8,7 @@ from math import inf
 
 from edged.config import Storage
 from edged.daemon.archiving import archive_and_prune
-from edged.daemon.heap import give_back
+from edged.heap import give_back
 from edged.network.station import Station
 from edged_drivers.isolation import thread_time_s
 

@@ -43,13 +43,15 @@ class DailyFiles:
         )
         self._inputs: dict[float, list[Block]] = defaultdict(list)
 
-    def write(self, output: Output, settled_s: float) -> None:
+    def add(self, output: Output) -> None:
         for name, results in output.results:
             for day_s, rows in by_day(results.time_s):
                 self._results[day_s][name].append(rows_of(results, rows))
         for block in output.inputs:
             for day_s, rows in by_day(block.time_s):
                 self._inputs[day_s].append(block[rows])
+
+    def write_until(self, settled_s: float) -> None:
         for day_s in sorted(s for s in {*self._results, *self._inputs} if s + DAY_S <= settled_s):
             results_of_day, inputs = self._results.pop(day_s, {}), self._inputs.pop(day_s, [])
             self._require_same_sky(day_s, [block for block in inputs if isinstance(block, Steps)])

@@ -2,8 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import pairwise
 from typing import Any, TypeVar
 
 from edged.errors import EdgedError
@@ -29,9 +27,9 @@ def cuts_s(first_s: float, last_s: float, lead_in_s: float, jobs: int) -> list[f
     return sorted({round(first_s / DAY_S + extra + n * share) * DAY_S for n in range(1, jobs)})
 
 
-def in_parts(work: Callable[[int, float, float], T], edges_s: Sequence[float]) -> list[T]:
-    """`work` gets each part's number, start and end. The first part runs in this process."""
-    first, *others = (partial(work, n, *span) for n, span in enumerate(pairwise(edges_s)))
+def in_processes(tasks: Sequence[Callable[[], T]]) -> list[T]:
+    """What each task returns. The first runs in this process."""
+    first, *others = tasks
     if not others:
         return [first()]
     import multiprocessing

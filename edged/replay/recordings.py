@@ -4,18 +4,19 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import compress
 from math import inf
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 from zoneinfo import ZoneInfo
 
 from edged.archive.reader import ARCHIVE
 from edged.identity import origin_at
 from edged.pipeline.streams import Feed, Streams
+from edged.replay.parts import in_processes
 from edged.science.channels import ChannelMismatch
 from edged.science.site import Site
 from edged_drivers.blocks import Block
@@ -34,7 +35,15 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_FILES_FOR_A_PROCESS = 1000  # fewer are looked at before another has started
+
 _Owner = tuple[Feed, Sequence[Format], Origin]
+
+
+class _Fate(NamedTuple):
+    word: str
+    text: str
+    level: int
 
 
 class Recordings:
@@ -51,6 +60,7 @@ class Recordings:
         instruments: Sequence["Instrument"] = (),
         timezone: ZoneInfo | None = None,
         progress: Callable[[str], None] = lambda _text: None,
+        jobs: int = 1,
     ) -> None:
         self.counts: Counter[str] = Counter()  # of files, by what became of them
         self._progress = progress
@@ -74,7 +84,7 @@ class Recordings:
             driver = load_driver(name)
             owners.append((Feed(f"({name})", driver.kinds, 0), driver.formats, origin(Settings())))
         self._owners = owners
-        self._look_at(self._files_in(paths))
+        self._look_at(self._files_in(paths), jobs)
         self._start_s = {reader: reader.next_s for reader in self._feed_of}
         self.first_s = min(self._start_s.values(), default=inf)
         self.last_start_s = max(self._start_s.values(), default=-inf)
@@ -144,25 +154,46 @@ class Recordings:
                 self.counts["unreadable folder"] += 1
         return list(dict.fromkeys(files))
 
-    def _look_at(self, paths: list[Path]) -> None:
-        owners = self._owners
+    def _look_at(self, paths: list[Path], jobs: int) -> None:
+        owners, jobs = self._owners, min(jobs, 1 + len(paths) // _FILES_FOR_A_PROCESS)
         homes = [origin.settings.path and origin.settings.path.resolve() for _, _, origin in owners]
-        claims = cache(lambda at_home: _claims(owners, at_home))
-        latest: dict[str, Format | None] = {}
-        for number, path in enumerate(paths):
-            at_home = (bool(home and path.resolve().is_relative_to(home)) for home in homes)
-            origins, feeds = claims(tuple(at_home))
-            reader = FileReader(path, origins, likely=latest.get(path.suffix))
-            with self._reporting(reader):
-                reader.look()
-                latest[path.suffix] = reader.format
-                if reader.next_s == inf:
-                    raise PassedOver("it holds no records with a time")
+        claims_of = cache(lambda at_home: _claims(owners, at_home))
+        claims = [
+            claims_of(tuple(bool(home and path.resolve().is_relative_to(home)) for home in homes))
+            for path in paths
+        ]
+        formats = [found for _, own, _ in owners for found in own]
+        number_of = {id(found): number for number, found in enumerate(formats)}
+
+        def look(first: int) -> dict[int, tuple[int, float] | _Fate]:
+            """For a share of the files: the number of the format, and the first time."""
+            seen: dict[int, tuple[int, float] | _Fate] = {}
+            latest: dict[str, Format | None] = {}
+            for at in range(first, len(paths), jobs):
+                reader = FileReader(paths[at], claims[at][0], likely=latest.get(paths[at].suffix))
+                try:
+                    reader.look()
+                    latest[paths[at].suffix] = reader.format
+                    if reader.next_s == inf:
+                        raise PassedOver("it holds no records with a time")
+                    seen[at] = number_of[id(reader.format)], reader.next_s
+                except Exception as error:
+                    seen[at] = _fate_of(error)
+                if not first:
+                    self._progress(f"Looked at {at + 1:,} of {len(paths):,} files")
+            return seen
+
+        shares = in_processes([partial(look, first) for first in range(jobs)])
+        for at, (path, (origins, feeds)) in enumerate(zip(paths, claims, strict=True)):
+            reader = FileReader(path, origins)
+            if isinstance(seen := shares[at % jobs][at], _Fate):
+                self._report(reader, *seen)
+            else:
+                reader.format, reader.next_s = formats[seen[0]], seen[1]
                 self._feed_of[reader] = feeds[reader.format]
-            self._progress(f"Looked at {number + 1:,} of {len(paths):,} files")
 
     def _read(self, reader: FileReader, add: Callable[[str, Block], None]) -> None:
-        with self._reporting(reader):
+        try:
             self._add(reader, reader.read(), add)
             if damaged := reader.new_damage():
                 self._report(reader, None, f"skipped damage or wrong stamps, {damaged} times")
@@ -171,6 +202,9 @@ class Recordings:
             if reader.next_s > self._span_s[1] or reader.next_s == inf:
                 self._report(reader, "read")
                 reader.next_s = inf
+        except Exception as error:
+            self._report(reader, *_fate_of(error))
+            reader.next_s = inf
         if reader.next_s == inf:
             del self._feed_of[reader]
             self._start_s.pop(reader, None)
@@ -196,16 +230,13 @@ class Recordings:
             if text:
                 log.log(level, "%s: %s", reader.path, text)
 
-    @contextmanager
-    def _reporting(self, reader: FileReader) -> Iterator[None]:
-        try:
-            yield
-        except PassedOver as reason:
-            self._report(reader, "passed over", f"passed over: {reason}", logging.DEBUG)
-        except Exception as error:  # a driver from another package may raise anything
-            fate = "unfit" if isinstance(error, ChannelMismatch) else "bad"
-            self._report(reader, fate, str(getattr(error, "strerror", None) or error))
-            reader.next_s = inf
+
+def _fate_of(error: Exception) -> _Fate:
+    """A driver from another package may raise anything."""
+    if isinstance(error, PassedOver):
+        return _Fate("passed over", f"passed over: {error}", logging.DEBUG)
+    word = "unfit" if isinstance(error, ChannelMismatch) else "bad"
+    return _Fate(word, str(getattr(error, "strerror", None) or error), logging.WARNING)
 
 
 def _claims(

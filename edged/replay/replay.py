@@ -29,12 +29,18 @@ class Replay:
     """The results with start_s < time <= end_s, as they are in a replay of all the recordings."""
 
     def __init__(
-        self, recordings: Recordings, setup: Setup, start_s: float = -inf, end_s: float = inf
+        self,
+        recordings: Recordings,
+        setup: Setup,
+        start_s: float = -inf,
+        end_s: float = inf,
+        read_from_s: float = inf,  # if the usual lead-in is too short
     ) -> None:
         self._recordings = recordings
         self.pipeline = Pipeline(setup, recordings.feeds, complete=True)
         self.pipeline.wanted_s = start_s, end_s
-        recordings.keep_to(start_s - lead_in_s(recordings.feeds), end_s + _LONGEST_LAG_S)
+        read_from_s = min(read_from_s, start_s - lead_in_s(recordings.feeds))
+        recordings.keep_to(read_from_s, end_s + _LONGEST_LAG_S)
 
     def __iter__(self) -> Iterator[tuple[Output, float]]:
         """Each output, and the time up to which no more results will come."""

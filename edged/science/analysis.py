@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from edged.science.atmosphere import thickness_m
-from edged.science.estimation import Estimate, update
+from edged.science.estimation import Estimate, update_with
 from edged_drivers.blocks import Booleans, Floats
 
 LAYERS_M = (0, 500, 1100, 1800, 2500, 3300, 4200, 5200, 6300, 7400, 8400, 9200, 10_000)
@@ -48,8 +48,9 @@ def analyse(instruments: Estimate, forecast: Floats, lead_h: Floats, height_m: F
     growth = (1 + _GROWTH_PER_H * (lead_h - _FIRST_HOURS).clip(0)) ** 2
 
     weights = (tests * ~is_missing[:, None]).astype(np.float32)
-    of_state = weights @ layers
-    variance = (instruments.covariance_with(of_state) * of_state).sum(axis=2)
+    cross = instruments.covariance_with(layers)
+    spread = cross @ layers.T
+    variance = (weights @ spread * weights).sum(axis=2)
     variance += growth[:, None] * (weights @ errors * weights).sum(axis=2)
     surprise = abs((weights * innovation[:, None]).sum(axis=2)) / np.sqrt(variance + 1e-9)
     surprise = surprise.max(axis=1)
@@ -59,7 +60,7 @@ def analyse(instruments: Estimate, forecast: Floats, lead_h: Floats, height_m: F
     noise = errors * (growth * (surprise / DOUBTED_SD).clip(1) ** 6)[:, None, None]
     noise += is_missing[:, None] * (_UNKNOWN_VARIANCE * np.eye(len(layers)))
     return Analysis(
-        estimate=update(instruments, layers, innovation * ~is_missing, noise).estimate,
+        estimate=update_with(instruments, cross, spread + noise, innovation * ~is_missing),
         is_doubted=(surprise > DOUBTED_SD) & ~is_rejected,
         is_rejected=is_rejected,
     )

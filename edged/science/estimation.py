@@ -34,7 +34,8 @@ class Estimate:
 
     @cached_property
     def sd(self) -> Floats:
-        return np.asarray(np.sqrt((self.prior_sd**2 - (self.explained**2).sum(axis=1)).clip(0)))
+        explained = np.einsum("cms,cms->cs", self.explained, self.explained)
+        return np.asarray(np.sqrt((self.prior_sd**2 - explained).clip(0)))
 
     def covariance_of(self, states: Integers) -> Floats:
         """(case, state, state), for a few of the states."""
@@ -43,46 +44,47 @@ class Estimate:
         return np.asarray(covariance - explained.mT @ explained if explained.size else covariance)
 
     def covariance_with(self, jacobian: Floats) -> Floats:
-        """K P, (case, measurement, state), for one K or one a case."""
+        """K P, (case, measurement, state)."""
         sd = self.prior_sd[:, None]
-        cross = (jacobian * sd) @ self.correlation
+        cross = np.zeros((len(sd), *jacobian.shape), sd.dtype)
+        for row, weights in enumerate(jacobian):
+            if len(seen := weights.nonzero()[0]):  # most measurements see only a few states
+                span = slice(seen[0], seen[-1] + 1)
+                scaled = weights[span] * sd[..., span]
+                np.matmul(scaled, self.correlation[span], out=cross[:, row, None])
         cross *= sd
         if self.explained.size:
-            cross -= (jacobian @ self.explained.mT) @ self.explained
+            cross -= (self.explained @ jacobian.T).mT @ self.explained
         return np.asarray(cross)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Update:
-    estimate: Estimate
-    misfit: Floats  # chi-square of the innovation: on average, the number of measurements
-    jacobian: Floats
-    whitening: Floats  # its square is the inverse of K P K' + R
-
-    @property
-    def share(self) -> Floats:
-        """(case, state): the diagonal of G K, which says how much the measurements gave."""
-        added = self.estimate.explained[:, -self.whitening.shape[1] :]
-        return np.asarray((added * (self.whitening @ self.jacobian)).sum(axis=1))
-
-
-def update(prior: Estimate, jacobian: Floats, innovation: Floats, noise: Floats) -> Update:
+def update(prior: Estimate, jacobian: Floats, innovation: Floats, noise: Floats) -> Estimate:
     """With G = P K' (K P K' + R)^-1, the mean gains G (y - F(x)) and P loses G K P.
 
-    `innovation` is y - F(x), (case, measurement). `jacobian` K and the covariance `noise` R are
-    one matrix, or one a case. A missing measurement is a zero in the innovation, a zero row of K,
-    and in R a variance that is correlated with no other.
+    `innovation` is y - F(x), (case, measurement). The covariance `noise` R is one matrix, or one
+    a case.
     """
-    dtype = prior.mean.dtype
-    jacobian = np.ascontiguousarray(jacobian, dtype)
+    jacobian = np.ascontiguousarray(jacobian, prior.mean.dtype)
     cross = prior.covariance_with(jacobian)
-    whitening = np.linalg.inv(np.linalg.cholesky(cross @ jacobian.mT + noise)).astype(dtype)
-    explained = whitening @ cross
+    return update_with(prior, cross, cross @ jacobian.T + noise, innovation)
+
+
+def update_with(prior: Estimate, cross: Floats, spread: Floats, innovation: Floats) -> Estimate:
+    """The same for a caller that already has K P and K P K' + R."""
+    dtype, known = prior.mean.dtype, prior.explained.shape[1]
+    whitening = _inverse_of_lower(np.linalg.cholesky(spread).astype(dtype))
+    explained = np.empty((len(cross), known + cross.shape[1], cross.shape[2]), dtype)
+    explained[:, :known] = prior.explained
+    added = np.matmul(whitening, cross, out=explained[:, known:])
     surprise = whitening @ np.ascontiguousarray(innovation, dtype)[..., None]
-    estimate = replace(
-        prior,
-        mean=prior.mean + (surprise.mT @ explained)[:, 0],
-        explained=np.concatenate([prior.explained, explained], axis=1),
-    )
-    misfit = (surprise[..., 0] ** 2).sum(axis=1)
-    return Update(estimate=estimate, misfit=misfit, jacobian=jacobian, whitening=whitening)
+    return replace(prior, mean=prior.mean + (surprise.mT @ added)[:, 0], explained=explained)
+
+
+def _inverse_of_lower(lower: Floats) -> Floats:
+    """By forward substitution, in a fifth of the time of a general inverse."""
+    inverse = np.zeros_like(lower)
+    for row in range(lower.shape[1]):
+        inverse[:, row] = -(lower[:, row, None, :row] @ inverse[:, :row])[:, 0]
+        inverse[:, row, row] = 1
+        inverse[:, row] /= lower[:, row, row, None]
+    return inverse

@@ -33,9 +33,9 @@ class Periods:
         return (total / np.where(count > 0, count, np.nan)).astype(np.float32)
 
     def _total_and_count(self, values: Floats) -> tuple[Floats, Integers]:
-        present = ~np.isnan(values)
-        total = self._totals(np.where(present, values, 0), np.float64)
-        return total, self._totals(present, np.int32)
+        missing, terms = np.isnan(values), values.copy()
+        np.copyto(terms, 0, where=missing)
+        return self._totals(terms, np.float64), self._totals(~missing, np.int32)
 
     def _totals(self, values: NDArray[Any], dtype: type) -> NDArray[Any]:
         if values.ndim == 1 or values.shape[1] < _WIDE:

@@ -52,7 +52,7 @@ def test_the_deviations_are_the_spread_over_random_profiles():
     correlation = np.kron([[1, -0.4], [-0.4, 1]], np.exp(-abs(height - height[:, None])))
     state = np.r_[STANDARD_K - 8 * np.exp(-HEIGHT_M / 150), np.full(LEVELS, 60)][None]
     prior = Estimate.prior(state, np.repeat([[1.5, 5]], LEVELS, axis=1), correlation)
-    estimate = update(prior, np.eye(2 * LEVELS)[[3, 40, 100]], np.zeros((1, 3)), np.eye(3)).estimate
+    estimate = update(prior, np.eye(2 * LEVELS)[[3, 40, 100]], np.zeros((1, 3)), np.eye(3))
     drawn = generator.multivariate_normal(
         state[0], estimate.covariance_of(np.arange(2 * LEVELS))[0], 3000
     )

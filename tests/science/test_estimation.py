@@ -10,6 +10,7 @@ CORRELATION = np.exp(-abs(np.subtract.outer(range(STATES), range(STATES))) / 5)
 def problem(generator, cases, rows):
     root = generator.normal(size=(rows, rows))
     jacobian = generator.normal(size=(rows, STATES))
+    jacobian[0, :9] = jacobian[1] = jacobian[2, 20:] = 0
     return jacobian, generator.normal(size=(cases, rows)), root @ root.T + np.eye(rows)
 
 
@@ -27,20 +28,17 @@ def test_two_updates_equal_the_textbook_formulas():
         inverse = np.linalg.inv(k @ covariance @ k.T + noise)
         gain = covariance @ k.T @ inverse
         mean, covariance = mean + gain @ innovation[0], covariance - gain @ k @ covariance
-        found = update(estimate, k, innovation, noise)
-        estimate = found.estimate
+        estimate = update(estimate, k, innovation, noise)
         assert estimate.mean[0] == pytest.approx(mean)
         assert estimate.sd[0] == pytest.approx(np.sqrt(covariance.diagonal()))
-        assert found.share[0] == pytest.approx((gain @ k).diagonal())
-        assert found.misfit[0] == pytest.approx(innovation[0] @ inverse @ innovation[0])
 
 
 def test_a_case_is_the_same_to_the_bit_alone_and_among_others():
     generator = np.random.default_rng(1)
     estimate = prior(generator, 50, np.float32)
     k, innovation, noise = problem(generator, 50, 5)
-    together = update(estimate, k, innovation, noise).estimate
+    together = update(estimate, k, innovation, noise)
     for case in (0, 17, 49):
-        alone = update(estimate[[case]], k, innovation[[case]], noise).estimate
+        alone = update(estimate[[case]], k, innovation[[case]], noise)
         assert np.array_equal(alone.mean[0], together.mean[case])
         assert np.array_equal(alone.sd[0], together.sd[case])

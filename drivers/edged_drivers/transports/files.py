@@ -91,6 +91,7 @@ class FileReader:
         """The next piece of what `look` found."""
         first_s, self.next_s = self.next_s, inf
         with _opened(self.path) as file:
+            self._is_zipped = isinstance(file, gzip.GzipFile)  # another may have looked
             if isinstance(self.format, StreamFormat) and not self._is_zipped:
                 blocks = self._read_stream(self.format, file)
                 self.newest_s = first_s if self.newest_s == -inf else self.newest_s

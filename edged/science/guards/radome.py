@@ -15,7 +15,7 @@ from edged_drivers.blocks import Booleans, Floats, Integers
 
 DRY_STEPS = 3
 USUAL_SD = 2.0  # the residuals are back to within this of what is usual for the instrument
-USUAL_EVERY = 8  # steps, one of which pulls the usual residuals towards its own
+USUAL_EVERY_S = 720  # one step in this time pulls the usual residuals towards its own
 USUAL_PULL = 0.25
 NO_FILM_G_M2 = 25
 UNDER_CLOUD_S = 900  # cloud can hide a film, so then it gets this long to dry
@@ -32,7 +32,7 @@ FILM_STEPS = 3  # with few samples, a small cloud can pass between those of two 
 class Drying:
     drying: Booleans  # from rain until the radome is dry
     dry_steps: Integers  # in a row that showed no sign of a film
-    usual_steps: Integers  # long after rain
+    usual_period: Floats  # of USUAL_EVERY_S: the latest with a sound step long after rain
     usual_residual_k: Floats  # (step, channel): a trailing mean over those; NaN at first
 
 
@@ -44,6 +44,7 @@ class Dew:
 
 def follow_drying(
     last: Drying | None,
+    time_s: Floats,
     *,
     since_rain_s: Floats,
     sampled: Booleans,
@@ -57,8 +58,11 @@ def follow_drying(
     """`sound` are the steps in which no other guard has found anything."""
     raining, overdue = since_rain_s == 0, since_rain_s > PATIENCE_S
     usual = sound & ~(since_rain_s <= PATIENCE_S)
-    usual_steps = tally(last.usual_steps if last else None, usual, np.zeros_like(usual))
-    usual &= usual_steps % USUAL_EVERY == 1
+    # By the clock, as a count of steps would depend for ever on where the record starts.
+    period = held(
+        last.usual_period if last else None, np.where(usual, time_s // USUAL_EVERY_S, np.nan)
+    )
+    usual &= period[1:] != period[:-1]
     usual_k = _trailing_mean(last.usual_residual_k if last else None, residual_k, usual)
     unusual = (np.abs(residual_k - usual_k) > USUAL_SD * sd_k).any(axis=1)
     # Where the channels cannot measure liquid, there is nothing else to wait for.
@@ -73,7 +77,7 @@ def follow_drying(
     return Drying(
         drying=latch(last.drying if last else None, raining, dry),
         dry_steps=dry_steps,
-        usual_steps=usual_steps,
+        usual_period=period[1:],
         usual_residual_k=usual_k,
     )
 

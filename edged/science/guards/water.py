@@ -46,6 +46,7 @@ def follow(
     liquid_g_m2 = lwp_g_m2 - clear.lwp_offset_g_m2
     drying = radome.follow_drying(
         past,
+        steps.time_s,
         since_rain_s=since_rain_s,
         sampled=sampled,
         sound=sound,

@@ -93,7 +93,7 @@ def _corrected(
         modes @ sensed.jacobian,
         _times(modes, innovation_k),
         sensed.noise(variance_k2),
-    ).estimate
+    )
 
 
 def _times(matrix: Floats, rows: Floats) -> Floats:

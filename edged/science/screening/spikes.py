@@ -17,8 +17,9 @@ CHANNEL_ALLOWANCE = 3.0  # liquid moves 51.26 GHz about twice as much as 31.4 GH
 def spikes(tb_k: Floats, steps: Periods) -> Booleans:
     """For (sample, channel), with channels in order of frequency."""
     found = np.zeros(tb_k.shape, bool)
-    spread_k = np.fmax.reduceat(tb_k, steps.first) - np.fmin.reduceat(tb_k, steps.first)
-    lively = (spread_k > SMALLEST_SPIKE_K).any(axis=1) & (steps.count >= 3)
+    by_channel = np.ascontiguousarray(tb_k.T)  # for speed
+    most_k, least_k = (end.reduceat(by_channel, steps.first, 1) for end in (np.fmax, np.fmin))
+    lively = (most_k - least_k > SMALLEST_SPIKE_K).any(axis=0) & (steps.count >= 3)
     for count in set(steps.count[lively].tolist()):
         rows = steps.first[lively & (steps.count == count), None] + np.arange(count)
         found[rows] = _isolated(tb_k[rows]) | _spectrally_impossible(tb_k[rows])
