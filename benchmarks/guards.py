@@ -1,6 +1,8 @@
 """The guards on measured days, as they are and with faults planted in them.
 
-python -m benchmarks.guards ../shared/formats/samples
+python -m benchmarks.guards SAMPLES
+
+SAMPLES is a folder of measured days, with the subfolders that DAYS names.
 """
 
 import sys

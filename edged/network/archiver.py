@@ -9,7 +9,7 @@ from math import inf
 from edged.config import Storage
 from edged.daemon.archiving import archive_and_prune
 from edged.heap import give_back
-from edged.network.station import Station
+from edged.network.station import FollowedStation
 from edged_drivers.isolation import thread_time_s
 
 CPU_SHARE = 0.1  # of one core, however many stations there are
@@ -19,7 +19,7 @@ _PAUSE_S = 3
 
 
 class Archiver:
-    def __init__(self, stations: Mapping[str, Station], storage: Storage) -> None:
+    def __init__(self, stations: Mapping[str, FollowedStation], storage: Storage) -> None:
         self.errors: dict[str, str] = {}  # by station
         self._stations, self._storage = stations, storage
         self._archived_at: dict[str, float] = {}
@@ -42,11 +42,11 @@ class Archiver:
                 if self._stopping.wait(rest_s if rest_s > _SHORTEST_REST_S else 0):
                     return
 
-    def _is_due(self, station: Station) -> bool:
+    def _is_due(self, station: FollowedStation) -> bool:
         waited_s = time.monotonic() - self._archived_at.get(station.id, -inf)
         return station.has_news and (station.has_urgent_news or waited_s > _LIVE_EVERY_S)
 
-    def _archive(self, station: Station) -> None:
+    def _archive(self, station: FollowedStation) -> None:
         station.has_news = station.has_urgent_news = False
         self._archived_at[station.id] = time.monotonic()
         with closing(station.store):

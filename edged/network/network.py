@@ -16,7 +16,7 @@ from edged.messages.status import ProblemDetail, detailed
 from edged.network.archiver import Archiver
 from edged.network.config import NetworkConfig
 from edged.network.overview import Overview
-from edged.network.station import Station
+from edged.network.station import FollowedStation
 from edged.network.subscription import Subscription
 from edged.network.validation import Received, Refused, checked, is_fit
 from edged.page.server import Server
@@ -35,7 +35,7 @@ class Network:
     def __init__(self, config: NetworkConfig) -> None:
         self.url: str | None = None
         self._config, self._folder = config, config.network.data_dir / "stations"
-        self.stations: dict[str, Station] = {}
+        self.stations: dict[str, FollowedStation] = {}
         self.messages = Counter(stored=0, refused=0)
         self._overview = Overview(self.stations, self.messages)
         self._failure: Problem | None = Problem("broker_connecting", "not yet connected")
@@ -120,11 +120,11 @@ class Network:
             self.stations[name].keep(own)
             self.messages["stored"] += len(own)
 
-    def _station(self, name: str) -> Station:
+    def _station(self, name: str) -> FollowedStation:
         if name not in self.stations:
             if len(self.stations) >= MAX_STATIONS:
                 raise Refused(f"one process takes at most {MAX_STATIONS:,} stations")
-            self.stations[name] = Station(name, self._folder / name)
+            self.stations[name] = FollowedStation(name, self._folder / name)
         return self.stations[name]
 
     def _refuse(self, topic: str, reason: Refused) -> None:

@@ -14,7 +14,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from edged.messages.encoding import iso_time
 from edged.messages.status import ProblemDetail, seconds
 from edged.network import picture
-from edged.network.station import Station
+from edged.network.station import FollowedStation
 from edged.page.answers import POLL_S, Answers
 from edged.page.metrics import Snapshot, exposition
 from edged.page.routes import METRICS_TYPE, App
@@ -25,7 +25,7 @@ _NOT_RECEIVING = {"broker_connecting", "broker_unreachable", "store_failed"}
 
 @dataclass
 class Overview:
-    stations: Mapping[str, Station]
+    stations: Mapping[str, FollowedStation]
     messages: Counter[str]  # by what became of them
     problems: list[ProblemDetail] = field(default_factory=list)  # the network's own
 
@@ -76,11 +76,11 @@ class Overview:
         return exposition(map(_snapshot, list(self.stations.values())), [up, messages, problems])
 
 
-def _snapshot(station: Station) -> Snapshot:
+def _snapshot(station: FollowedStation) -> Snapshot:
     return Snapshot(station.id, station.identity.name, station.status(), station.newest)
 
 
-def _row(station: Station) -> dict[str, Any]:
+def _row(station: FollowedStation) -> dict[str, Any]:
     snapshot = _snapshot(station)
     problems = sorted(snapshot.status["problem_details"], key=lambda each: each["severity"])
     state = problems[0]["severity"] if problems else "healthy"

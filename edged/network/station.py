@@ -39,7 +39,7 @@ _LONGEST_KEPT_LIST = 64  # channels are kept in memory, and profiles are not
 _NOTICES = ("description", "status", "offline")  # each is a file in the folder
 
 
-class Station:
+class FollowedStation:
     """The subscriber's thread changes it, and the page's and the archive's threads read it."""
 
     def __init__(self, station_id: str, folder: Path) -> None:

@@ -18,12 +18,12 @@ from edged.science.site import Site
 from edged.science.steps import STEP_S, WINDOW_S
 from edged.science.thermodynamics import absolute_humidity_g_m3
 from edged_drivers.blocks import Floats
+from edged_drivers.formats.gnss.geodesy import Position
 from edged_drivers.soundings import Sounding
 
 LARGEST_SHIFT_S = 3.5 * STEP_S  # to the nearest window that has values
 SAME_GROUND_M = 30  # a smaller difference in altitude is the sonde's or the site's own error
 BAND_TOPS_M = (500, 1000, 2000, 3000, 4000, 6000, 8000, 10_000)
-EARTH_RADIUS_KM = 6371
 
 _ANCHOR, _ANALYSIS = "temperature_profile", "analysis_profile"  # every radiometer gives the first
 _RELEASE = attrgetter("sounding.release_s")
@@ -123,11 +123,8 @@ def compare(matches: list[Match], site: Site) -> list[Comparison]:
 
 def distance_km(site: Site, sounding: Sounding) -> float:
     """Along the great circle; NaN if the sounding has no position."""
-    ours, theirs, apart = np.radians(
-        [site.latitude, sounding.latitude, site.longitude - sounding.longitude]
-    )
-    cosine = np.sin(ours) * np.sin(theirs) + np.cos(ours) * np.cos(theirs) * np.cos(apart)
-    return float(EARTH_RADIUS_KM * np.arccos(np.minimum(cosine, 1)))
+    station = Position(site.latitude, site.longitude, site.altitude_m)
+    return station.distance_km((sounding.latitude, sounding.longitude))
 
 
 def match(history: History, soundings: Iterable[Sounding]) -> tuple[list[Match], Counter[str]]:

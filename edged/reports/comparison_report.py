@@ -28,7 +28,7 @@ def tables(compared: Sequence[Comparison]) -> Iterator[Table]:
     for each in compared:
         name = f"{each.quantity.label} ({each.quantity.unit})"
         yield _table(
-            f"{name}, instruments less sonde", _HEADINGS, partial(_alone, each.instruments)
+            f"{name}, instruments minus sonde", _HEADINGS, partial(_alone, each.instruments)
         )
         if sources := each.with_forecast:
             title = f"{name}, where there was a forecast"
@@ -101,7 +101,7 @@ def draw(compared: Sequence[Comparison], title: str, file: BinaryIO, image_forma
             if name != "instruments":
                 rmse = source.by_height().rmse
                 axes.plot(rmse, height_km, "--", color=_SOURCES[name], label=f"RMSE, {name}")
-        axes.set(title=quantity.label, xlabel=f"Retrieved less sonde ({quantity.unit})")
+        axes.set(title=quantity.label, xlabel=f"Retrieved minus sonde ({quantity.unit})")
         coverage.plot(
             100 * found.within_90, height_km, style, color="#17232e", label=quantity.label
         )

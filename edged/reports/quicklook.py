@@ -19,12 +19,12 @@ from edged.reports.colours import GAP_COLOURS, HUMIDITY_COLOURS, TEMPERATURE_COL
 from edged.science.days import DAY_S
 from edged.science.flags import Flag
 from edged.science.steps import STEP_S
+from edged.science.thermodynamics import FREEZING_K
 from edged_drivers.blocks import Booleans, Floats, Integers
 
 _STEPS = DAY_S // STEP_S
 _EDGES_H = np.linspace(0, 24, _STEPS + 1)
 _MIDDLES_H = (_EDGES_H[1:] + _EDGES_H[:-1]) / 2
-_ZERO_CELSIUS_K = 273.15
 _BRIDGED_STEPS = 4  # a radiometer's scans leave steps empty, which are no gap
 _INK = "#17232e"
 _TICKS_H = (1 / 60, 1 / 12, 1 / 6, 0.25, 0.5, 1, 2, 3)
@@ -96,7 +96,7 @@ def draw_day(
     figure.savefig(file, format=image_format)
 
 
-def _columns(day: Day, piece: Results) -> Integers:
+def _step_numbers(day: Day, piece: Results) -> Integers:
     return np.asarray(np.ceil((piece.time_s - day.start_s) / STEP_S) - 1, np.int64)
 
 
@@ -105,7 +105,7 @@ def _by_step(day: Day, product: str, name: str) -> Floats:
     pieces = day.results.get(product, ())
     whole = np.full((_STEPS, *(pieces[0].values[name].shape[1:] if pieces else ())), np.nan)
     for piece in pieces:
-        whole[_columns(day, piece)] = piece.values[name]
+        whole[_step_numbers(day, piece)] = piece.values[name]
     return whole
 
 
@@ -113,7 +113,7 @@ def _field(day: Day, product: str, name: str, height_m: Floats) -> Floats:
     """On even heights, since the grid can change within a day."""
     field = np.full((len(height_m), _STEPS), np.nan)
     for piece in day.results.get(product, ()):
-        for column, values in zip(_columns(day, piece), piece.values[name], strict=True):
+        for column, values in zip(_step_numbers(day, piece), piece.values[name], strict=True):
             if (known := ~np.isnan(values)).any():
                 levels_m = piece.axes["height_m"][known]
                 field[:, column] = np.interp(height_m, levels_m, values[known], right=np.nan)
@@ -126,7 +126,7 @@ def _draw_profile(
     field = _field(day, product, name, height_m)
     colours, levels = HUMIDITY_COLOURS, list(np.arange(0.0, 101, 5))
     if name == "temperature_k":
-        field -= _ZERO_CELSIUS_K
+        field -= FREEZING_K
         known = field[~np.isnan(field) & shown]
         limits = (known.min(), known.max()) if known.size else (-60, 30)
         colours = TEMPERATURE_COLOURS
@@ -150,7 +150,7 @@ def _draw_column(
     values, sds = (_by_step(day, "column", key) for key in (name, sd_name))
     shown = np.zeros(_STEPS, np.bool_)
     for piece in day.results.get("column", ()):
-        shown[_columns(day, piece)] = piece.flags & Flag.TOO_FEW_SAMPLES == 0
+        shown[_step_numbers(day, piece)] = piece.flags & Flag.TOO_FEW_SAMPLES == 0
     # An empty step is drawn, as a break in the line, only where it is part of a longer silence.
     shown |= np.convolve(shown, np.ones(_BRIDGED_STEPS))[:_STEPS] == 0
     shown &= period
@@ -165,8 +165,8 @@ def _draw_gaps(pictures: Sequence[Axes], day: Day, shown: Booleans) -> list[Patc
     unexplained = np.zeros(_STEPS, np.bool_)
     flags = np.zeros(_STEPS, int)
     for piece in day.results.get("temperature_profile", ()):
-        unexplained[_columns(day, piece)] = ~piece.usable
-        flags[_columns(day, piece)] = piece.flags
+        unexplained[_step_numbers(day, piece)] = ~piece.usable
+        flags[_step_numbers(day, piece)] = piece.flags
     key = []
     for reason, colour in GAP_COLOURS.items():
         steps = shown & unexplained & (flags & Flag[reason.upper()] != 0)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from edged.messages.encoding import results_of
 from edged.network.overview import Overview
-from edged.network.station import Station
+from edged.network.station import FollowedStation
 from edged.network.validation import Refused, checked
 from edged.products import all_products
 from edged.store.reader import StoreReader
@@ -49,11 +49,11 @@ def changed(topic=PROFILE, **keys):
 )
 def test_a_bad_message_is_refused_with_its_cause(tmp_path, topic, payload, cause):
     with pytest.raises(Refused, match=cause):
-        Station("a", tmp_path).admit(checked(topic, payload))
+        FollowedStation("a", tmp_path).admit(checked(topic, payload))
 
 
 def test_ever_new_heights_are_refused_before_they_swell_the_archive(tmp_path):
-    station, blank = Station("a", tmp_path), json.loads(SOUND[PROFILE])
+    station, blank = FollowedStation("a", tmp_path), json.loads(SOUND[PROFILE])
     blank |= dict.fromkeys(each.name for each in all_products()["humidity_profile"].variables)
     grids = (blank | {"height_m": list(range(at, at + 400))} for at in range(0, 2400, 400))
     *fitting, last = (checked(PROFILE, json.dumps(body).encode()) for body in grids)
@@ -66,7 +66,7 @@ def test_ever_new_heights_are_refused_before_they_swell_the_archive(tmp_path):
 def test_a_message_of_the_first_release_or_with_new_keys_and_flags_is_kept(tmp_path):
     body = json.loads(changed(new_key=[1], quality={"usable": True, "flags": ["new", "rain"]}))
     del body["revision"]
-    Station("a", tmp_path).keep([checked(PROFILE, json.dumps(body).encode())])
+    FollowedStation("a", tmp_path).keep([checked(PROFILE, json.dumps(body).encode())])
     with StoreReader(tmp_path) as reader:
         kept = reader.latest("humidity_profile")
     assert (kept.revision, kept.flags, json.loads(kept.payload)) == (0, 1, body)
@@ -107,7 +107,7 @@ def test_whatever_is_accepted_can_be_shown_and_archived(tmp_path_factory, data):
         received = checked(topic, json.dumps(body).encode())
     except Refused:
         return
-    station = Station("a", tmp_path_factory.mktemp("station"))
+    station = FollowedStation("a", tmp_path_factory.mktemp("station"))
     station.keep([received])
     overview = Overview({"a": station}, {})
     assert b'"id":"a"' in b"".join(overview.summary())

@@ -53,7 +53,7 @@ def study(job: Job, table: pd.DataFrame, test_from_s: float | None, restarts: in
     names = WEATHER_INPUTS + PLACE_INPUTS * many
     candidates[IMPROVED] = _improved(training, validation, names)
 
-    errors = {label: _rmse(network, validation) for label, network in candidates.items()}
+    errors = {label: _rmse_of_network(network, validation) for label, network in candidates.items()}
     chosen = min(errors, key=errors.__getitem__)
     candidates[chosen].fit_uncertainty(validation)
     if chosen == IMPROVED and many:  # climates are scarce, so those of the validation are added
@@ -106,7 +106,7 @@ def _paper_networks(
 
     def ranked(part: pd.DataFrame, count: int) -> list[PaperNetwork]:
         networks = [PaperNetwork(training).fitted(part, validation) for _ in range(count)]
-        return sorted(networks, key=lambda network: _rmse(network, validation))
+        return sorted(networks, key=lambda network: _rmse_of_network(network, validation))
 
     few = min(restarts, 5)  # the middling one of these stands for a typical random start
     return {
@@ -125,5 +125,5 @@ def _improved(
     return VapourNetwork.mean_of(members)
 
 
-def _rmse(network: Estimator, table: pd.DataFrame) -> float:
+def _rmse_of_network(network: Estimator, table: pd.DataFrame) -> float:
     return rmse(network.predict(table)[0], table)
