@@ -1,11 +1,11 @@
 """Files to products, and the other commands that end by themselves."""
 
-import filecmp
 import shutil
 
 from benchmarks.measure import cost, once, typical
 from edged_drivers.simulation.instruments import write_files
 from edged_drivers.simulation.weather import SUMMER_DAY_S, Scenario
+from tests.made_up import netcdf_bytes
 from tests.support import EDGED, SHARED
 
 DAY_S = 86_400
@@ -54,8 +54,8 @@ def year(folder, _options):
         found[name] = once(EDGED, "replay", raw, *SITE, *jobs, "--out", folder / name)
         yield f"a year at 1 Hz with scans, radar and forecasts, {name}", found[name]
     names = sorted(path.name for path in (folder / "one process").iterdir())
-    same, *_ = filecmp.cmpfiles(folder / "all cores", folder / "one process", names, shallow=False)
-    yield "daily files that are the same, byte for byte", f"{len(same)} of {len(names)}"
+    same = sum(len({netcdf_bytes(folder / run / name) for run in found}) == 1 for name in names)
+    yield "daily files that are the same, byte for byte", f"{same} of {len(names)}"
 
 
 def _simulated(folder, days):

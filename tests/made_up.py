@@ -126,3 +126,8 @@ def station(folder, station_id="payerne", name="Payerne", page="port = 0"):
 def store(config, pieces_by_name, input_steps=()):
     with closing(Store(config.station.data_dir)) as writer:
         writer.commit(Changes(all_messages(pieces_by_name, config.station.id), list(input_steps)))
+
+
+def netcdf_bytes(path):
+    """Without the first header, which HDF5 stamps with the time of writing."""
+    return path.read_bytes()[2048:]

@@ -13,6 +13,8 @@ from edged.science.screening.surface import surface_means
 from edged.science.series import SERIES_S
 from edged_drivers.samples import Surface
 
+_WHOLE_SHARE = 0.85
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Series(Surface):
@@ -47,14 +49,27 @@ class SeriesState:
         if until_s == -inf or until_s < self.closed_s + SERIES_S:
             return None
         self.closed_s = until_s // SERIES_S * SERIES_S
+        archived = self.archived.take_before(self.closed_s + INSTANT_S)
         means = {
-            name: surface_means(records, Periods(records.time_s - INSTANT_S, SERIES_S))
+            name: _means(records, archived)
             for name in streams.by_preference({name: name for name in self.records})
             if (records := self.records[name].take_before(self.closed_s + INSTANT_S))
         }
-        if archived := self.archived.take_before(self.closed_s + INSTANT_S):
+        if archived:
             means[""] = archived
         if not means:
             return None
         time_s = np.unique(np.concatenate([each.time_s for each in means.values()]))
         return Series(**self.rain.preferred(means, time_s).arrays())
+
+
+def _means(records: Surface, archived: Surface | None) -> Surface:
+    """A period that the records cover only in part is left to the archive, if that has it."""
+    periods = Periods(records.time_s - INSTANT_S, SERIES_S)
+    means = surface_means(records, periods)
+    if not archived:
+        return means
+    first, count = periods.first, periods.count
+    span_s = records.time_s[first + count - 1] - records.time_s[first]
+    is_partial = span_s * count < _WHOLE_SHARE * SERIES_S * (count - 1)
+    return means[~(is_partial & np.isin(means.time_s, archived.time_s))]

@@ -10,14 +10,16 @@ from click.testing import CliRunner
 from edged.archive.folder import read_day
 from edged.cli import main
 from edged.config import load_config
+from edged.replay import recordings
 from edged.replay.replay import read_steps
 from edged_drivers.formats.radiometer import rpg_writer
 from edged_drivers.formats.surface import surface_csv
 from edged_drivers.samples import Surface
 from edged_drivers.simulation.instruments import write_files
 from edged_drivers.simulation.weather import SUMMER_DAY_S, Scenario
-from tests.made_up import all_messages
+from tests.made_up import all_messages, netcdf_bytes
 from tests.station import HOUR_S, NOON_S, append_rpg, write_config
+from tests.station import SITE as STATION
 from tests.support import edged, shared
 
 SITE = ("--site", "39.81,116.47,32")
@@ -221,4 +223,16 @@ def test_several_processes_give_what_one_gives(tmp_path):
     summaries = [done.stderr[done.stderr.index("Files:") :] for done in (one, two)]
     assert summaries[0] == summaries[1]
     for path in (tmp_path / "1").iterdir():
-        assert path.read_bytes() == (tmp_path / "2" / path.name).read_bytes()
+        assert netcdf_bytes(path) == netcdf_bytes(tmp_path / "2" / path.name)
+
+
+def test_files_that_other_processes_look_at_meet_the_same_fate(tmp_path, monkeypatch, caplog):
+    write_files("rpg", tmp_path, NOON_S, NOON_S + 2 * HOUR_S)
+    for name in "abc":
+        (tmp_path / f"{name}.png").write_bytes(b"\x89PNG" + bytes(99))
+    monkeypatch.setattr(recordings, "_FILES_FOR_A_PROCESS", 2)
+    one, three = (recordings.Recordings([tmp_path], STATION, jobs=jobs) for jobs in (1, 3))
+    assert one.counts == three.counts == {"bad": 3}
+    assert caplog.messages[:3] == caplog.messages[3:]
+    assert (one.first_s, one.last_start_s) == (three.first_s, three.last_start_s)
+    assert one.feeds == three.feeds != []

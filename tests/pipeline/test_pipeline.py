@@ -98,7 +98,7 @@ def test_a_step_closes_when_every_instrument_has_passed_it():
     assert run.advance().last()["time"] == iso_time(NOON_S + 1800)
     run.give("weather", NOON_S + 1800, NOON_S + 1900).give("radar", NOON_S + 1800, NOON_S + 1900)
     assert run.advance().last()["time"] == iso_time(NOON_S + 1890)
-    assert run.last()["inputs"] == ["radiometer", "surface", "radar"]
+    assert run.last()["inputs"] == ["radiometer", "surface", "radar", "scan"]
 
 
 def test_an_overdue_radar_is_not_waited_for():
@@ -107,7 +107,7 @@ def test_an_overdue_radar_is_not_waited_for():
     run.give("radiometer", NOON_S + 1800, end_s).give("weather", NOON_S + 1800, end_s)
     assert run.advance().last()["time"] == iso_time(NOON_S + 1800)  # it has not been asked again
     assert run.poll_in_vain().advance().last()["time"] == iso_time(end_s)
-    assert run.last()["inputs"] == ["radiometer", "surface"]
+    assert run.last()["inputs"] == ["radiometer", "surface", "scan"]
     assert run.last()["quality"]["usable"]
     run.give("radar", NOON_S + 1800, end_s).advance()
     assert run.last("cloud_layers")["time"] == iso_time(end_s)
