@@ -198,11 +198,12 @@ def test_a_second_radiometer_in_the_folder_is_named_and_never_mixed_in(start, tm
     assert len(bench.latest("column")) == 80
 
 
-def test_the_daemon_goes_on_from_a_data_folder_of_release_0_1_0(start, tmp_path):
-    with tarfile.open(Path(__file__).parents[1] / "store/format_1.tar.xz") as packed:
+@pytest.mark.parametrize(("version", "unsent", "revised"), [(1, 83, 0), (2, 173, 13)])
+def test_the_daemon_goes_on_from_a_released_data_folder(start, tmp_path, version, unsent, revised):
+    with tarfile.open(Path(__file__).parents[1] / f"store/format_{version}.tar.xz") as packed:
         packed.extractall(tmp_path, filter="data")
     bench = start("rpg")
-    assert Outbox(bench.store).backlog()[0] == 83
+    assert Outbox(bench.store).backlog()[0] == unsent
     assert not list((tmp_path / "state").glob("*.corrupt-*"))
     append_rpg(tmp_path / "rpg", NOON_S + 1210, NOON_S + 1260)
     bench.restart().settle()
@@ -210,4 +211,4 @@ def test_the_daemon_goes_on_from_a_data_folder_of_release_0_1_0(start, tmp_path)
     assert (before["time"], new["time"]) == (iso_time(NOON_S + 1170), iso_time(NOON_S + 1260))
     assert new["quality"]["usable"]
     assert new["inputs"] == before["inputs"]
-    assert not any(topic.endswith("revised") for topic in bench.sent)
+    assert len(bench.sent["humidity_profile/revised"]) == revised
