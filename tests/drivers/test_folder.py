@@ -27,14 +27,14 @@ def met(start_s, end_s, every_s=60):
 
 
 class Folder:
-    def __init__(self, root, driver=rpg.DRIVER, latest_s=inf):
+    def __init__(self, root, driver=rpg.DRIVER, latest_s=inf, reach_s=DAY_S):
         self.root, self.positions, self.problems = root, {}, []
-        self._formats, self._latest_s = driver.formats, latest_s
+        self._formats, self._latest_s, self._reach_s = driver.formats, latest_s, reach_s
         self.restart()
 
     def restart(self):
         arguments = (self.root, self._formats, Origin(), self.positions, lambda: self._latest_s)
-        self.source = FolderSource(*arguments)
+        self.source = FolderSource(*arguments, self._reach_s)
         return self
 
     def times(self):
@@ -193,3 +193,28 @@ def test_a_last_line_without_an_ending_counts_once_the_next_file_starts(tmp_path
         (tmp_path / f"{number}.csv").write_bytes(text.rstrip())
         found += (folder.restart() if number == 2 else folder).times()
     assert found == records.time_s[:-1].tolist()
+
+
+def test_a_share_that_is_mounted_after_a_restart_gives_only_what_is_new(tmp_path):
+    days_of_files(tmp_path / "share/all", 5)
+    folder = Folder(tmp_path / "share")
+    folder.times()
+    (tmp_path / "share/all").rename(tmp_path / "all")
+    assert folder.restart().times() == folder.times() == []
+    days_of_files(tmp_path / "all", 6)
+    (tmp_path / "all").rename(tmp_path / "share/all")
+    assert folder.times() == list(range(NOON_S + 5 * DAY_S, NOON_S + 6 * DAY_S, 7200))
+
+
+def test_a_backlog_from_before_the_first_start_goes_on_after_a_restart(tmp_path):
+    (tmp_path / "new.MET").write_bytes(met(NOON_S, NOON_S + HOUR_S))
+    folder = Folder(tmp_path, reach_s=60 * DAY_S)
+    folder.times()
+    days = [NOON_S - day * DAY_S for day in (9, 8, 7)]
+    for start_s in days:
+        (tmp_path / f"{start_s}.MET").write_bytes(met(start_s, start_s + DAY_S, 7200))
+    first = folder.source.read()
+    apply_changes(folder.positions, first.positions)
+    found = [time_s for block in first.blocks for time_s in block.time_s]
+    assert folder.source.has_backlog
+    assert found + folder.restart().times() == list(range(days[0], days[-1] + DAY_S, 7200))

@@ -138,6 +138,7 @@ class FolderSource:
                 self._forget(path)
             elif path in self._done:
                 self._stored[self._key(path)] = self._done.pop(path)
+                self._watcher.forget(path)
                 new.append(path)
             elif time.monotonic() >= (file := self._files[path]).rests_until:
                 file.version = version
@@ -149,8 +150,9 @@ class FolderSource:
         self._named = set(unreadable)
         if new:
             self._admit(new)
-        self._news.positions |= dict.fromkeys(self._stored)  # of files that have gone
-        self._stored, self._has_polled = {}, True
+        if new or self._floor_s is None:  # else it may be a share that is not mounted yet
+            self._news.positions |= dict.fromkeys(self._stored)  # of files that have gone
+            self._stored, self._has_polled = {}, True
 
     def _admit(self, paths: list[str]) -> None:
         versions = {}
@@ -165,8 +167,11 @@ class FolderSource:
             self._news.positions[_FLOOR] = "0.0"
         is_first = not self._has_polled or self._floor_s is None
         self._rest_those_done(versions)
-        since_s = self._floor_s if is_first else max(self._newest_s - self._reach_s, 0.0)
+        known_s = self._newest_s if self._newest_s > -inf else self._floor_s or 0.0
+        since_s = self._floor_s if is_first else max(known_s - self._reach_s, 0.0)
         files = self._recent_among(versions, since_s)
+        if is_first and self._source.forgive(f.reader.path for f in files if f.reader.format):
+            self._news.positions[_REFUSED] = None
         if self._floor_s is None and files:
             self._floor_s = self._first_floor_s(files)
             self._news.positions[_FLOOR] = repr(since_s := self._floor_s)
@@ -174,6 +179,10 @@ class FolderSource:
                 until = datetime.fromtimestamp(since_s, UTC).strftime("%Y-%m-%dT%H:%M")
                 log.warning(_SKIPPED, self._root, until, until)
         floor_s = since_s or 0.0
+        late_s = min((s for file in files if (s := _start_s(file)) >= floor_s), default=inf)
+        if self._floor_s and late_s < self._floor_s:  # so that a restart goes on with this backlog
+            self._floor_s = late_s
+            self._news.positions[_FLOOR] = repr(late_s)
         # An old file may reach past the floor if it starts last, or if it is still being written.
         changed_last = sorted(files, key=lambda file: file.version[1])[-_STILL_WRITTEN:]
         old: Counter[Format | None] = Counter()

@@ -82,6 +82,13 @@ class OneSource:
         self._latest: defaultdict[str, list[tuple[Path, Block]]] = defaultdict(list)
         self._evidence: Counter[str] = Counter()  # by pattern
 
+    def forgive(self, paths: Iterable[Path]) -> bool:
+        """True if only refused files are left. They are the first source from now on."""
+        patterns = set(map(_pattern, paths))
+        if is_alone := bool(patterns) and patterns <= self.refused:
+            self.refused.clear()
+        return is_alone
+
     def require(self, path: Path, blocks: Iterable[Block], instrument: str = "") -> None:
         """Raises SecondSource. Only the radiometer is one for all instruments."""
         pattern = _pattern(path)
