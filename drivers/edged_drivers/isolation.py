@@ -84,7 +84,8 @@ class _Workshop:
         if sys.platform != "win32" and -status in (signal.SIGPROF, signal.SIGALRM):
             _charge(cpu_s)
             raise Stopped(f"its library had not finished after {cpu_s:.0f} s: it may be corrupt")
-        if is_used:  # an earlier file may have done the harm
+        # An earlier file may have done the harm, or the group's signal came while it was starting.
+        if is_used or -status in (signal.SIGINT, signal.SIGTERM):
             return self.run(job, cpu_s)
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         raise Stopped(f"its library crashed ({cause}): it may be corrupt")
