@@ -60,7 +60,7 @@ def _bare_host(host: str) -> str:
     return host
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
     except ValueError:
@@ -181,7 +181,7 @@ class Mqtt(Table):
     @property
     def uses_tls(self) -> bool:
         """A password leaves this computer in clear only if `tls = false` is written out."""
-        would_expose = self.tls is None and self.username and not _is_loopback(self.host)
+        would_expose = self.tls is None and self.username and not is_loopback(self.host)
         has_password = self.password_file or PASSWORD_VARIABLE in os.environ
         return bool(
             self.tls or self.ca_file or self.certificate_file or (would_expose and has_password)

@@ -16,7 +16,7 @@ def show(_client, _userdata, message):
     revisions[key] = revision
     values = zip(profile["height_m"], profile["relative_humidity_percent"] or [], strict=False)
     text = next((f"{rh} % at {m} m" for m, rh in values if m >= 1000), profile["quality"]["flags"])
-    print(*key, text, f"(revision {revision})" if revision else "", flush=True)
+    print(*key, f"{text} (revision {revision})" if revision else text, flush=True)
 
 
 topic = "edged/+/humidity_profile/#"  # the plain topic and its /revised

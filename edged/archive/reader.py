@@ -92,7 +92,9 @@ class ArchiveFile:
 def open_archive(data: bytes) -> Iterator[ArchiveFile]:
     """Holds the netCDF lock, and raises DriverError."""
     if FORMAT_ATTRIBUTE.encode() not in data:
-        raise OtherFormat(f"an archive file of edged has the attribute {FORMAT_ATTRIBUTE}")
+        raise OtherFormat(
+            f"not an archive file of edged, which has the attribute {FORMAT_ATTRIBUTE}"
+        )
     with open_dataset(data) as dataset:
         if (found := dataset.getncattr(FORMAT_ATTRIBUTE)) > FORMAT:
             raise DriverError(f"it has archive format {found}, which needs a newer edged")

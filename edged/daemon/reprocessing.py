@@ -18,6 +18,7 @@ from edged.errors import EdgedError
 from edged.messages.encoding import Message, iso_time, messages
 from edged.pipeline.pipeline import Output, lead_in_s
 from edged.pipeline.setup import require_known_channels, station_setup
+from edged.pipeline.streams import Feed
 from edged.products import all_products
 from edged.replay.recordings import Recordings
 from edged.replay.replay import Replay
@@ -63,7 +64,10 @@ class Reprocessing:
                 self._keep(output)
             self._hand_over()
             if self.changed and end_s >= live_s:
-                self._hand_over(afresh_from_s=stored_s[0])
+                # The daemon starts afresh only where its store still holds the lead-in.
+                lead_s = lead_in_s([Feed.of(each) for each in config.instruments])
+                spare_s = max(config.storage.keep_days * DAY_S - lead_s, DAY_S)
+                self._hand_over(afresh_from_s=max(stored_s[0], live_s - spare_s))
 
     def _keep_samples(self, name: str, block: Block, newest_s: float) -> None:
         """So that later revisions start from them. Times that a clock has repeated are left out."""

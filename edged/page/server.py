@@ -16,6 +16,8 @@ from waitress.channel import HTTPChannel
 from waitress.server import create_server
 from waitress.task import WSGITask
 
+from edged.config import is_loopback
+
 MAX_CONNECTIONS = 32
 MAX_SILENCE_S = 10
 MAX_CONNECTION_S = 120.0  # a day is about a megabyte, so this serves a link of 100 kbit/s
@@ -52,7 +54,7 @@ class Server:
         bound, port = listener.getsockname()[:2]
         shown = socket.gethostname() if ipaddress.ip_address(bound).is_unspecified else bound
         self.url = f"http://[{shown}]:{port}/" if ":" in shown else f"http://{shown}:{port}/"
-        self._local_names = ("localhost", host.lower()) if _is_loopback(bound) else ()
+        self._local_names = ("localhost", host.lower()) if is_loopback(bound) else ()
         self._app, self._is_closed = cache(make_app), False
         self._sockets: dict[int, Any] = {}
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # requests are meant to queue
@@ -100,11 +102,4 @@ class Server:
             name = urlsplit(f"//{host_header}").hostname or ""
         except ValueError:
             return False
-        return not self._local_names or name in self._local_names or _is_loopback(name)
-
-
-def _is_loopback(address: str) -> bool:
-    try:
-        return ipaddress.ip_address(address).is_loopback
-    except ValueError:
-        return False
+        return not self._local_names or name in self._local_names or is_loopback(name)

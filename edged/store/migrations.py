@@ -69,7 +69,7 @@ def _from_format_1(db: sqlite3.Connection) -> None:
     times_s = dict(db.execute("SELECT key, time_s FROM times"))
     try:
         records.put(db, _open_window(db, times_s), replace=False)
-    except (KeyError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError) as error:
         log.warning("The open window cannot be read, and starts again: %s", error)
     published_s = [time_s for key, time_s in times_s.items() if key.startswith("published/")]
     if published_s:

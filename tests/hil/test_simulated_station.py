@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import tomllib
+from contextlib import suppress
 
 import pytest
 
@@ -55,13 +56,14 @@ def test_a_subscriber_gets_what_replay_gives_for_the_same_files(broker, simulate
     last = "2026-07-15T04:10:00Z"
     for product in STEP_PRODUCTS:
         expected = [m for m in replayed if m["product"] == product and m["time"] <= last]
-        wait_until(lambda: len(subscriber.distinct(product)) >= len(expected))  # noqa: B023
-        assert subscriber.distinct(product)[: len(expected)] == expected
-    profiles = subscriber.distinct("humidity_profile")
+        with suppress(AssertionError):  # the comparison below says more
+            wait_until(lambda p=product, e=expected: subscriber.latest(p)[: len(e)] == e, 60)
+        assert subscriber.latest(product)[: len(expected)] == expected
+    profiles = subscriber.latest("humidity_profile")
     assert len(profiles) >= 125
     assert any("rain" in profile["quality"]["flags"] for profile in profiles)
     assert profiles[-1]["quality"]["usable"]
-    assert profiles[-1]["inputs"] == ["radiometer", "surface", "radar"]
+    assert profiles[-1]["inputs"] == ["radiometer", "surface", "radar", "scan"]
 
 
 class Station:
@@ -94,7 +96,7 @@ def test_products_degrade_and_recover_as_each_instrument_is_unplugged(
 ):
     station = Station(broker.subscribe())
     simulator = simulate(
-        "wxt:socket:polled modbus:pty radar=yccr radiometer=rpg-ascii:pty:no-weather"
+        "wxt:socket:polled modbus:pty radar=yccr radiometer=rpg-ascii:pty:no-weather:no-scans"
         f" --start 2026-07-15T05:00 --speed 600 --mqtt 127.0.0.1:{broker.port}"
     )
     # Waits much shorter than the printed ones, so that a loss soon shows.

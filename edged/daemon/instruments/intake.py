@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import inf
 
@@ -22,7 +22,7 @@ from edged.store.samples import Samples
 from edged.store.writer import Changes, Store
 from edged_drivers.blocks import Block
 from edged_drivers.driver import Delivery
-from edged_drivers.samples import Forecast, ZenithDelay
+from edged_drivers.samples import Brightness, Forecast, Surface, ZenithDelay
 from edged_drivers.transports.folder import is_ahead, rewound
 
 
@@ -126,6 +126,9 @@ class Intake:
         self._condition.counts["damaged"] += delivery.damaged
         for problem in delivery.problems:
             self._condition.note_error(problem, lasts=True)
+        if self._must_wait_for_clock():
+            self._condition.counts["mistimed"] += sum(map(len, delivery.blocks))
+            delivery = replace(delivery, blocks=[])
         is_last = delivery.waiting_from_s == inf
         own = [block for block in delivery.blocks if len(block) and block.kind == self._kind]
         if own and self._kind != Forecast.kind and self._set_beside_clock(own, is_last=is_last):
@@ -142,6 +145,12 @@ class Intake:
         self._is_caught_up = is_last
         self._station.pipeline().streams.note_read(self.name, delivery.waiting_from_s)
 
+    def _must_wait_for_clock(self) -> bool:
+        """A sensor on a port has the PC's time, so only the radiometer can confirm it."""
+        if self._clock.is_trusted or not self._worker.is_port or self._kind != Surface.kind:
+            return False
+        return any(Brightness.kind in e.driver.kinds for e in self._station.config.instruments)
+
     def _set_beside_clock(self, own: list[Block], *, is_last: bool) -> bool:
         """True if stamps that were ahead are so no longer: then the PC was wrong."""
         now_s, latest_s = self._clock.now_s(), self._clock.latest_s()
@@ -150,6 +159,8 @@ class Intake:
         is_fresh = is_last and stamp_s > newest_s
         agrees_with_pc = is_last and abs(stamp_s - self._clock.pc_s()) < AGREE_S
         if (self._is_caught_up and (is_fresh or agrees_with_pc)) or stamp_s > latest_s:
+            if stamp_s <= latest_s < now_s + max(self._condition.offsets_s, default=0):
+                self._condition.offsets_s.clear()  # those stamps from the future have ended
             self._condition.offsets_s.append(stamp_s - now_s)
             self.live_stamp_s = stamp_s
         should_be_prompt = self._kind != ZenithDelay.kind and self._clock.is_trusted

@@ -146,8 +146,10 @@ class Reporter:
         before = self._details
         self._details = detailed(problems, self._station.clock.now_s(), before)
         lasting = {(problem.code, problem.subject) for problem in problems}
+        starting = {each.subject for each in problems if each.code == "instrument_starting"}
         for each in before:
-            if (each["code"], each["subject"]) not in lasting and each["code"] not in _AT_START:
+            is_over = (each["code"], each["subject"]) not in lasting
+            if is_over and each["code"] not in _AT_START and each["subject"] not in starting:
                 log.info(
                     "This problem, which began at %s, is over: %s", each["start"], each["text"]
                 )

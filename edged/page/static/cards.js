@@ -44,7 +44,7 @@ const LABELS = {
   maximum_temperature_k: "Highest",
   pwv_gnss_kg_m2: "From GNSS",
   pwv_surface_kg_m2: "From surface weather",
-  radiometer_minus_gnss_kg_m2: "Radiometer less GNSS",
+  radiometer_minus_gnss_kg_m2: "Radiometer minus GNSS",
   probability_this_hour: "Chance, past hour",
   probability_next_hour: "Chance, next hour",
   alarm_this_hour: "Alarm, past hour",
