@@ -1,4 +1,4 @@
-"""Prints the table in docs/performance.md. Run it from the project's root, on an idle machine:
+"""Prints the speed table of docs/validation.md. Run it from the root, on an idle machine:
 
 python -m benchmarks --mwrpy PYTHON [PART...]
 """
@@ -9,18 +9,19 @@ from pathlib import Path
 
 from benchmarks import batch, live
 
+
+def beside_optimal_estimation(_folder, _options):
+    from benchmarks.estimation import compared  # the other parts need no pyOptimalEstimation
+
+    return compared()
+
+
 PARTS = {
     part.__name__: part
     for part in (
-        *(
-            batch.beside_mwrpy,
-            batch.many_days,
-            batch.year,
-            live.steady_state,
-            live.latency,
-            live.backlog,
-        ),
-        *(live.old_folders, batch.start_up, batch.formats),
+        *(batch.beside_mwrpy, batch.year, beside_optimal_estimation, live.steady_state),
+        *(batch.many_days, live.latency, live.backlog, live.old_folders),
+        *(batch.start_up, batch.formats),
     )
 }
 

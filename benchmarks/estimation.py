@@ -1,18 +1,13 @@
 """One update with scans and a forecast, beside pyOptimalEstimation on pyrtlib.
 
-    pip install pyOptimalEstimation
-    python -m benchmarks.estimation FOLDER LAT,LON,ALT
-
-The window is the measured one that ends two hours into the files; the forecast is made up. Both
+The window is Payerne's measured one that ends at 02:00; the forecast is made up. Both
 sides get the same prior, measurements and errors. The peer takes minutes, although it is given
 only the prior's leading modes to find, and a thin beam with no filter width.
 """
 
-import sys
 import time
 import warnings
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from pyOptimalEstimation import optimalEstimation
@@ -29,6 +24,7 @@ from edged.science.scans.sensing import NOISE_K, sensing
 from edged.science.scans.views import in_windows, views
 from edged.science.site import Site
 from edged_drivers.humidity import saturation_hpa
+from tests.support import SHARED
 
 STEPS = 80
 MODES = 60
@@ -120,25 +116,20 @@ class Case:
         return peer.execute().tbtotal.to_numpy().reshape(len(elevation_deg), -1)
 
 
-def main(folder, site):
+def compared():
     warnings.filterwarnings("ignore", "Number of levels")
-    case = Case(Path(folder), Site(*map(float, site.split(","))))
+    case = Case(SHARED / "formats/samples/rpg_hatpro/payerne_2019", Site(46.813, 6.943, 491))
     scanned, ours, _ = case.ours(1)
     alone_s, batch_s = (np.median([case.ours(n)[2] for _ in range(9)]) for n in (1, BATCH))
     mean, sd, peer_s, iterations = case.peers(scanned.prior_sd[0])
-    print(f"pyOptimalEstimation on pyrtlib: {peer_s:.0f} s of CPU, in {iterations} iterations")
+    yield "one update: pyOptimalEstimation", f"{peer_s:.0f} s of CPU, in {iterations} iterations"
     for title, ours_s in (("alone", alone_s), (f"among {BATCH}", batch_s)):
-        print(
-            f"edged, a window {title}: {1000 * ours_s:.2f} ms, {peer_s / ours_s:,.0f} times as fast"
-        )
+        figure = f"{1000 * ours_s:.2f} ms, {peer_s / ours_s:,.0f} times as fast"
+        yield f"one update: edged, {title}", figure
     parts = (np.split(each, 2) for each in (ours.mean[0] - mean, ours.sd[0] - sd))
     changes = np.split(mean - case.prior.mean[0], 2)
     for unit, apart, sd_apart, change in zip(("K", "points"), *parts, changes, strict=True):
-        print(
-            f"The update is {rms(change):.2f} {unit} rms; results differ by {rms(apart):.3f} rms "
-            f"and {abs(apart).max():.2f} at most, and their deviations by {rms(sd_apart):.3f} rms"
+        yield (
+            f"their difference, in an update of {rms(change):.2f} {unit} rms",
+            f"{rms(apart):.3f} rms, {abs(apart).max():.2f} at most; deviations {rms(sd_apart):.3f}",
         )
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:]) if len(sys.argv) == 3 else sys.exit(__doc__)
