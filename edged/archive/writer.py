@@ -1,7 +1,8 @@
 """A day as the bytes of a CF-1.8 netCDF file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import IntFlag
+from functools import partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
@@ -84,21 +85,42 @@ class _File:
         self.dataset = dataset
         self._axes: dict[str, Floats] = {}
         self._heights: set[str] = set()
-        self._waiting: list[tuple[Any, NDArray[Any]]] = []
+        self._waiting: list[tuple[Any, Callable[[], NDArray[Any]], bool]] = []
 
     def add(
         self, name: str, dimensions: tuple[str, ...], values: Any, fill: Any, **attributes: Any
     ) -> None:
+        self.add_later(name, dimensions, values.dtype, lambda: values, fill, **attributes)
+
+    def add_later(
+        self,
+        name: str,
+        dimensions: tuple[str, ...],
+        dtype: DTypeLike,
+        values: Callable[[], NDArray[Any]],
+        fill: Any,
+        **attributes: Any,
+    ) -> None:
+        """The values are made when they are written, so that they do not all wait in memory."""
         # CF wants a height to the right of time, and any other dimension to its left.
-        if len(dimensions) > 1 and dimensions[-1] not in self._heights:
-            dimensions, values = (*dimensions[1:], dimensions[0]), np.moveaxis(values, 0, -1)
+        is_turned = len(dimensions) > 1 and dimensions[-1] not in self._heights
+        if is_turned:
+            dimensions = (*dimensions[1:], dimensions[0])
+        sizes = [len(self.dataset.dimensions[each]) for each in dimensions]
+        chunk = [1] * (len(sizes) - 2) + sizes[-2:] if len(sizes) > 1 else None
         variable = self.dataset.createVariable(
-            name, values.dtype, dimensions, zlib=values.ndim > 1, complevel=1, fill_value=fill
+            name,
+            np.dtype(dtype),
+            dimensions,
+            zlib=bool(chunk),
+            complevel=1,
+            chunksizes=chunk,
+            fill_value=fill,
         )
         variable.setncatts({key: value for key, value in attributes.items() if value is not None})
-        if values.ndim > 1:
+        if chunk:
             variable.set_var_chunk_cache(size=1)  # so that it is packed at once, and not kept
-        self._waiting.append((variable, values))
+        self._waiting.append((variable, values, is_turned))
 
     def add_axis(self, name: str, parts: Iterable[Floats], **attributes: Any) -> None:
         """With every point of any part, since grids and channels can change within a day."""
@@ -128,8 +150,8 @@ class _File:
     def fill(self) -> None:
         self.dataset.set_auto_maskandscale(False)
         while self._waiting:
-            variable, values = self._waiting.pop()
-            variable[...] = values
+            variable, values, is_turned = self._waiting.pop()
+            variable[...] = np.moveaxis(values(), 0, -1) if is_turned else values()
 
 
 def _add_station(file: _File, day: Day, stamps: set[ModelStamp | None]) -> None:
@@ -238,20 +260,24 @@ def _add_values(
         )
         for piece in pieces
     ]
-    values = file.spread(dimensions, parts, np.float64, np.nan)
     spreads = [other for other in product.variables if other.sd_of == variable.name]
     linked = [variable_name(product, other) for other in spreads] + [f"{product.name}_flags"]
     attributes = _described(variable) | {"ancillary_variables": " ".join(linked)}
     if variable.categories:
         attributes |= _choices(variable.categories, "i4") | {"units": None}
     # Whole numbers of the last decimal are exact, and a third the size once compressed.
-    counts = np.rint(values * 10.0**variable.decimals)
-    fill = np.nan
-    if not (np.abs(counts) >= -_MISSING_NUMBER).any():
-        fill = _MISSING_NUMBER
-        values = np.fmax(counts, fill).astype(np.int32)
+    factor, dtype, fill = 10.0**variable.decimals, "f8", np.nan
+    largest = max(np.fmax.reduce(abs(values), None, initial=0) for *_, values in parts)
+    pieces_stored: Iterable[Piece] = parts
+    if np.rint(largest * factor) < -_MISSING_NUMBER:
+        dtype, fill = "i4", _MISSING_NUMBER
         attributes["scale_factor"] = 10.0**-variable.decimals if variable.decimals else None
-    file.add(variable_name(product, variable), dimensions, values, fill, **attributes)
+        pieces_stored = (
+            (time_s, points, np.fmax(np.rint(values * np.float64(factor)), fill))
+            for time_s, points, values in parts
+        )
+    stored = partial(file.spread, dimensions, pieces_stored, dtype, fill)
+    file.add_later(variable_name(product, variable), dimensions, dtype, stored, fill, **attributes)
 
 
 def _add_steps(file: _File, steps: Sequence[Steps]) -> None:
@@ -291,10 +317,11 @@ def _add_steps(file: _File, steps: Sequence[Steps]) -> None:
         dtype, fill = (
             (measured_as, np.nan) if measured_as.kind == "f" else (whole_numbers, MISSING_FLAG)
         )
-        file.add(
+        file.add_later(
             field.archive_name,
             dimensions,
-            file.spread(dimensions, parts, dtype, fill),
+            dtype,
+            partial(file.spread, dimensions, parts, dtype, fill),
             fill,
             long_name=field.meaning,
             units=field.unit,

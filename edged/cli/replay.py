@@ -17,6 +17,7 @@ from edged.cli.options import (
 )
 from edged.cli.progress import Progress
 from edged.errors import ConfigError, EdgedError
+from edged.heap import keep_for_reuse
 from edged.identity import Identity
 from edged.logs import log_to_stderr
 from edged.models.library import Library
@@ -74,6 +75,7 @@ def command(
     if start_s >= end_s:
         raise ConfigError("--to must be later than --from")
     log_to_stderr(verbose)
+    keep_for_reuse()
     instruments = config.instruments if config else ()
     jobs = jobs or usable_cores()
     recordings = Recordings(paths, identity.site, instruments, timezone, Progress().show, jobs)

@@ -141,6 +141,7 @@ class Recordings:
                     streams.note_read(feed.name, self._queue.waiting_from_s)
             else:
                 streams.end()
+                self._source = OneSource()  # frees the records that it remembers
             yield
             self._progress(f"Read {files - len(self._feed_of):,} of {files:,} files")
 
