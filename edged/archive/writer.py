@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from enum import IntFlag
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
@@ -44,6 +44,8 @@ _THRESHOLDS = (
     f"Limits: {MIN_TB_K:g} to {MAX_TB_K:g} K, {SUN_DISTANCE_DEG:g} degrees from the sun, "
     f"spikes from {SMALLEST_SPIKE_K:g} K"
 )
+
+_version = cache(version)  # it searches the disk
 
 # Some times, the points of the last dimension if there is one, and the values on them.
 Piece = tuple[Floats, Floats | None, Any]
@@ -159,7 +161,7 @@ def _add_station(file: _File, day: Day, stamps: set[ModelStamp | None]) -> None:
     models = sorted(
         f"{stamp.name} {stamp.version} sha256:{stamp.sha256}" for stamp in stamps if stamp
     )
-    program = f"edged {version('edged')}"
+    program = f"edged {_version('edged')}"
     attributes = {
         "Conventions": "CF-1.8",
         "title": f"Profiles at {identity.name or identity.id} on {iso_time(day.start_s)[:10]}",

@@ -1,5 +1,6 @@
 """`edged replay`."""
 
+import gc
 import logging
 import sys
 from pathlib import Path
@@ -76,6 +77,7 @@ def command(
         raise ConfigError("--to must be later than --from")
     log_to_stderr(verbose)
     keep_for_reuse()
+    gc.set_threshold(50_000)  # little of its garbage is cyclic
     instruments = config.instruments if config else ()
     jobs = jobs or usable_cores()
     recordings = Recordings(paths, identity.site, instruments, timezone, Progress().show, jobs)

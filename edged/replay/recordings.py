@@ -134,7 +134,7 @@ class Recordings:
         for reader in self._feed_of:
             self._queue.add(reader)
         while self._feed_of:
-            for reader in self._queue.batch():
+            for reader in self._queue.batch(hours=12):
                 self._read(reader, add)
             if self._feed_of:
                 for feed in streams.feeds:

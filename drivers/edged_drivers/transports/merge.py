@@ -7,8 +7,6 @@ from math import inf
 
 from edged_drivers.transports.files import FileReader
 
-_BATCH_S = 6 * 3600  # enough to spread the cost of a pass through the pipeline
-
 
 class FileQueue:
     """Files with something waiting, oldest first."""
@@ -25,9 +23,12 @@ class FileQueue:
         if reader.next_s < inf:
             heapq.heappush(self._heap, (reader.next_s, next(self._arrival), reader))
 
-    def batch(self) -> Iterator[FileReader]:
-        """The files to read a piece of, in turn, for the next few hours of data."""
-        end_s = self.waiting_from_s + _BATCH_S
+    def batch(self, hours: float = 6) -> Iterator[FileReader]:
+        """The files to read a piece of, in turn, for the next few hours of data.
+
+        More hours spread the cost of a pass through the pipeline, and take more memory.
+        """
+        end_s = self.waiting_from_s + hours * 3600
         while self.waiting_from_s < end_s:
             reader = heapq.heappop(self._heap)[2]
             yield reader
