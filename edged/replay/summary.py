@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import repeat
 
 from edged.pipeline.pipeline import Output
 from edged.science.flags import Flag, words
@@ -19,10 +20,8 @@ class Summary:
         for name, results in output.results:
             self.made[name] += len(results.time_s)
             model = f"{results.model.name} {results.model.version}" if results.model else ""
-            rows = zip(results.usable.tolist(), results.flags.tolist(), strict=True)
-            self._kinds.setdefault(name, Counter()).update(
-                (usable, flags, model) for usable, flags in rows
-            )
+            rows = zip(results.usable.tolist(), results.flags.tolist(), repeat(model))
+            self._kinds.setdefault(name, Counter()).update(rows)
 
     def include(self, other: "Summary") -> None:
         self.made += other.made

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -120,6 +121,7 @@ def _remember(latest: list[tuple[Path, Block]], path: Path, block: Block) -> Non
     latest[:] = [*latest[1 - _REMEMBERED_BLOCKS :], (path, block)]
 
 
+@lru_cache(64)
 def _pattern(path: Path) -> str:
     """Dates and times have four digits or more, or else stand between separators."""
     return re.sub(
