@@ -33,7 +33,8 @@ class Block:
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """Every field by name."""
-        return {name: getattr(self, name) for name in _field_names(type(self))}
+        kind: type = type(self)
+        return {name: getattr(self, name) for name in _field_names(kind)}
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """The fields that have one row a record."""
@@ -64,5 +65,5 @@ class Block:
 
 
 @cache
-def _field_names(kind: type[Block]) -> tuple[str, ...]:
+def _field_names(kind: type) -> tuple[str, ...]:
     return tuple(field.name for field in fields(kind))

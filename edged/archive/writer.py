@@ -112,7 +112,7 @@ class _File:
         chunk = [1] * (len(sizes) - 2) + sizes[-2:] if len(sizes) > 1 else None
         variable = self.dataset.createVariable(
             name,
-            np.dtype(dtype),
+            np.dtype(dtype).name,
             dimensions,
             zlib=bool(chunk),
             complevel=1,
