@@ -106,17 +106,22 @@ def write_day(
     """Adds results that are `as_published`, and their inputs, to the day's file."""
     path = day_path(folder, identity.id, day_s)
     day = Day.of(identity, day_s, results, inputs)
+
+    def encoded(day: Day) -> bytes:
+        try:
+            return encode(day)
+        except RuntimeError as error:  # netCDF's own
+            raise EdgedError(f"{path} could not be made: {error}") from error
+
+    alone = None if path.exists() else encoded(day)  # while writers of other days have their turn
     with replacing(path) as file:
         obstacle = None
         if path.exists():
             try:
-                day = merged(_read_to_extend(path, day), day)
+                day, alone = merged(_read_to_extend(path, day), day), None
             except DriverError as error:
                 obstacle = error
-        try:
-            file.write(encode(day))
-        except RuntimeError as error:  # netCDF's own
-            raise EdgedError(f"{path} could not be made: {error}") from error
+        file.write(alone or encoded(day))
         if obstacle:
             names = (path.with_suffix(f".kept-{number}.nc") for number in count(1))
             kept = path.rename(next(name for name in names if not name.exists()))

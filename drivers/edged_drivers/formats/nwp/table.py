@@ -39,8 +39,8 @@ _VALID = re.compile("(valid|validtime|time|datetime|timestamp)(utc)?")
 _LEAD = re.compile("(lead|leadtime|step)(h|hours?)?")
 _LATITUDE, _LONGITUDE = re.compile("lat(itude)?(deg)?"), re.compile("lon(gitude)?(deg)?")
 _PRESSURE = re.compile("pressure|level")
-# A variable's name, and the unit that follows it.
-_NAMED = re.compile(
+# A variable's name, and the unit that follows it. It is too long to compile at every start.
+_NAMED = (
     rf"({'|'.join(map(bare, VARIABLES))}|(?:{'|'.join(map(bare, STEMS))}|pressure|level)(?!\d))(.*)"
 )
 
@@ -59,7 +59,7 @@ def _name_and_unit(heading: str) -> tuple[str, str]:
     if found := re.fullmatch(r"(.*?)[(\[](.*)[)\]]", heading):
         return bare(found[1]).removeprefix("nwp"), found[2]
     name = bare(heading).removeprefix("nwp")
-    if (found := _NAMED.fullmatch(name)) and not OTHER_VARIABLE.match(found[2]):
+    if (found := re.fullmatch(_NAMED, name)) and not OTHER_VARIABLE.match(found[2]):
         return found[1], found[2]
     return name, ""
 
