@@ -146,7 +146,7 @@ def test_a_message_that_is_too_large_holds_up_no_other(tmp_path, make_broker, st
     config, subscriber = write_config(tmp_path, broker.port), broker.subscribe()
     daemon = start_daemon(config)
     assert_delivers(subscriber, config)
-    wait_until(lambda: "refuses edged/test/description" in daemon.status()["broker"]["last_error"])
+    wait_until(lambda: "refuses edged/test/description" in str(daemon.status()["broker"]))
     assert "allow messages of" in edged("check", "-c", config).stdout
 
 

@@ -150,6 +150,7 @@ def swipe(tab, right_px, down_px):
         finger = {"x": x + right_px * step / 6, "y": y + down_px * step / 6}
         kind = "touchMove" if step else "touchStart"
         browser.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [finger]})
+    tab.wait_for_timeout(300)  # a moving finger would start a fling, which swallows the next tap
     browser.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
 
