@@ -218,3 +218,17 @@ def test_a_backlog_from_before_the_first_start_goes_on_after_a_restart(tmp_path)
     found = [time_s for block in first.blocks for time_s in block.time_s]
     assert folder.source.has_backlog
     assert found + folder.restart().times() == list(range(days[0], days[-1] + DAY_S, 7200))
+
+
+def test_a_growing_file_is_seen_at_once_after_a_backlog(tmp_path):
+    live = met(NOON_S + 99 * DAY_S, NOON_S + 99 * DAY_S + HOUR_S)
+    (tmp_path / "live.MET").write_bytes(live[: len(live) // 2])
+    folder = Folder(tmp_path, reach_s=200 * DAY_S)
+    folder.times()
+    days_of_files(tmp_path, 90)
+    folder.times()
+    while folder.source.has_backlog:
+        folder.source.read()
+    for size in range(len(live) // 2 + 100, len(live), 100):
+        (tmp_path / "live.MET").write_bytes(live[:size])
+        assert folder.times()

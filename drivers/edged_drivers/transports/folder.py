@@ -108,12 +108,17 @@ class FolderSource:
         if self._queue.waiting_from_s == inf:
             self._tidy()
             self._poll()
+        had_backlog = self.has_backlog
         for queue in (self._queue, self._backlog):
             for reader in queue.batch():
                 if (file := self._files.get(str(reader.path))) and reader.next_s < inf:
                     self._read(file)
                 else:  # it has gone meanwhile
                     reader.next_s = inf
+        if had_backlog:  # its files must not push the live ones out of those watched most closely
+            by_time = sorted(self._files.items(), key=lambda item: item[1].reader.newest_s)
+            for path, file in by_time[-_STILL_WRITTEN:]:
+                self._watcher.follow(path, file.version)
         return Delivery(
             blocks=news.blocks,
             waiting_from_s=self._queue.waiting_from_s,
