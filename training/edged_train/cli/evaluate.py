@@ -19,6 +19,7 @@ from edged_train.profile.simulation.absorption import TEST_MODEL, Channels
 from edged_train.profile.simulation.climate import WORLD
 from edged_train.profile.weather.ascents import at_sites_of, read_ascents
 from edged_train.profile.writing.cards import score_table
+from edged_train.report import command_line
 
 _PREAMBLE = """\
 # {name}, version {version}, beside its baselines
@@ -84,7 +85,7 @@ def command(
         click.echo(
             "The model has seen the held-out sites; training its twin without them", err=True
         )
-        train(recipe, manifest["version"], options.command_line(), out / "models", track)
+        train(recipe, manifest["version"], command_line(), out / "models", track)
         found = radiometer_models(out / "models")
     parts = [_PREAMBLE.format(**manifest, absorption=TEST_MODEL)]
     for comparison in compare(recipe, found, vendors, track):

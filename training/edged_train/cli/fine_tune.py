@@ -22,6 +22,7 @@ from edged_train.profile.learning.from_onnx import radiometer_models
 from edged_train.profile.progress import track
 from edged_train.profile.weather.ascents import Ascents, read_ascents
 from edged_train.profile.writing.cards import score_table
+from edged_train.report import command_line
 
 _FURTHEST_DEG = 1.0
 
@@ -87,7 +88,7 @@ def command(
     click.echo(f"{tuning.account}\n\n{score_table(tuning.scores)}\n")
     if not tuning.is_better:
         raise EdgedError("the fine-tuned model does not beat the starting one; nothing is written")
-    export(tuning, start, model_version, options.command_line(), out)
+    export(tuning, start, model_version, command_line(), out)
     click.echo(f"To use them: edged models install {out} -c station.toml")
 
 

@@ -17,6 +17,7 @@ from edged_train.profile.recipe import Recipe, train, train_on_all
 from edged_train.profile.simulation.absorption import HATPRO_GHZ, Channels
 from edged_train.profile.weather.ascents import Ascents, read_ascents
 from edged_train.profile.writing.cards import score_table
+from edged_train.report import command_line
 
 _ONE_PLACE_DEG = 3.0
 _A_YEAR_OF_ASCENTS = 700
@@ -104,7 +105,7 @@ def command(
         suffix=suffix,
     )
     run = train_on_all if then_all else train
-    for model in run(recipe, model_version, options.command_line(), out, track):
+    for model in run(recipe, model_version, command_line(), out, track):
         click.echo(f"\n{model.folder}, on simulated measurements:")
         for name, rows in model.manifest["scores"].items():
             click.echo(f"\n{score_table(rows, name)}")

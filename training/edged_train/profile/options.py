@@ -1,8 +1,6 @@
 """What the radiometer's commands share: options and warnings."""
 
 import re
-import shlex
-import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -59,7 +57,3 @@ models_option = click.option(
 
 def warn(text: str) -> None:
     click.echo(f"Warning: {text}", err=True)
-
-
-def command_line() -> str:
-    return shlex.join(["edged-train", *sys.argv[1:]])

@@ -4,6 +4,7 @@ import atmoslib
 import numpy as np
 
 from edged.science.atmosphere import COLUMN_M, layer_means
+from edged.science.days import DAY_S
 from edged.science.radiance import brightness_k
 from edged.science.thermodynamics import absolute_humidity_g_m3
 from edged_drivers.blocks import Floats
@@ -11,7 +12,6 @@ from edged_drivers.humidity import saturation_hpa
 from edged_train.profile.simulation.absorption import HATPRO_GHZ, tabulate
 from edged_train.profile.weather.air import Air
 
-DAY_S = 86_400
 TIME_S = np.arange(0, DAY_S, 90.0)
 GATE_HEIGHT_M = np.arange(150.0, 12_001, 60)
 ELEVATION_DEG = 90, 60, 42, 30, 19.2, 14.4, 10.2, 8.4, 6.6, 5.4, 4.2
