@@ -1,4 +1,4 @@
-"""One daemon to a data folder. The kernel frees the lock when its process ends, however it ends."""
+"""One daemon and one reprocessing to a data folder. A lock ends with its process, in any case."""
 
 import fcntl
 import time
@@ -22,6 +22,15 @@ def sole_daemon(data_dir: Path) -> Iterator[None]:
             time.sleep(0.03)
         else:
             raise EdgedError(f"another edged is running on {data_dir}; stop it, or change data_dir")
+        yield
+
+
+@contextmanager
+def sole_reprocessing(data_dir: Path) -> Iterator[None]:
+    data_dir.mkdir(parents=True, exist_ok=True)
+    with (data_dir / "reprocess.lock").open("a") as file:
+        if not _take(file, fcntl.LOCK_EX):
+            raise EdgedError(f"another `edged reprocess` is running on {data_dir}")
         yield
 
 

@@ -1,8 +1,6 @@
 """A past period worked again from the instruments' files and the archive, into the store."""
 
-import fcntl
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from math import inf
 from pathlib import Path
@@ -13,8 +11,8 @@ from edged.archive.history import History
 from edged.config import Config
 from edged.daemon.clock import station_clock
 from edged.daemon.handover import Batch, hand_over
+from edged.daemon.lock import sole_reprocessing
 from edged.daemon.state import NOTE, StationState
-from edged.errors import EdgedError
 from edged.messages.encoding import Message, iso_time, messages
 from edged.pipeline.pipeline import Output, lead_in_s
 from edged.pipeline.setup import require_known_channels, station_setup
@@ -41,7 +39,7 @@ class Reprocessing:
     def run(self, start_s: float, end_s: float) -> None:
         config, station = self._config, self._config.station
         require_known_channels(setup := station_setup(config))
-        with _alone(station.data_dir), TemporaryDirectory() as scratch:
+        with sole_reprocessing(station.data_dir), TemporaryDirectory() as scratch:
             with self._history() as history:
                 store = history.store
                 live_s = store.newest_s() if store else -inf
@@ -122,14 +120,3 @@ def _days(
         if day_s in behind or not path.exists():
             path = write_day(scratch, station.identity, day_s, {}, history.day(day_s).inputs)
         yield path
-
-
-@contextmanager
-def _alone(data_dir: Path) -> Iterator[None]:
-    data_dir.mkdir(parents=True, exist_ok=True)
-    with (data_dir / "reprocess.lock").open("a") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise EdgedError(f"another `edged reprocess` is running on {data_dir}") from None
-        yield
