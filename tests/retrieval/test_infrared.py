@@ -12,7 +12,7 @@ from edged.science.infrared import cloud_base
 from edged.science.screening.infrared import on_one_wavelength
 from edged_drivers.samples import Infrared
 from tests import toy_radiometer
-from tests.retrieval.test_guards import HOUR, flagged, published, rows, scanning, unusable
+from tests.retrieval.toy_messages import HOUR, flagged, published, rows, scanning, unusable
 from tests.toy_radiometer import HEIGHT_M, SITE, retrieved, steps
 
 CLEAR_K, CLOUD_K = 220, 278
